@@ -1,0 +1,13 @@
+from .camera.enrolment import enroll as enroll
+from .camera.identification import Match as Match
+from .camera.identification import identify as identify
+from .camera.model import CameraModel as CameraModel
+from .errors import PrnulocError as PrnulocError
+from .fusing import fuse as fuse
+from .localization import localize as localize
+from .noise.residual import noise_residual as noise_residual
+from .result import Region as Region
+from .result import Result as Result
+from .segmenting import superpixels as superpixels
+from .settings import METHODS as METHODS
+from .settings import Settings as Settings

@@ -1,0 +1,1 @@
+"""Running jobs over collections of photos."""

@@ -1,0 +1,1 @@
+"""Camera models: enrolment, storage, alignment and identification."""

@@ -1,0 +1,52 @@
+"""What every method and every fusion returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from prnuloc.errors import SettingsError
+
+Shape = tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """A map of forgery probability on a coarse grid, and the rule that turns it into a mask."""
+
+    grid: np.ndarray
+    """Probability of each grid cell, float32."""
+    shape: Shape
+    """Height and width of the image."""
+    cell: int | None = None
+    """Side of a cell in pixels (the last row and column may overhang); None if the grid spans the image."""
+    threshold: float = 0.5
+    """The method's default threshold."""
+    rule: Callable[[float], np.ndarray] | None = None
+    """Threshold -> boolean grid. Without a rule, the mask is where the probability exceeds the threshold."""
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """Probability of each pixel, H x W float32."""
+        return enlarge(self.grid, self.shape, self.cell)
+
+    def mask_at(self, threshold: float) -> np.ndarray:
+        """The raw decision at a threshold between 0 and 1, H x W bool."""
+        if not 0 < threshold < 1:
+            raise SettingsError(f"a threshold lies between 0 and 1, not {threshold}")
+        if self.rule is None:
+            return self.probability > threshold
+        return enlarge_mask(self.rule(threshold), self.shape, self.cell)
+
+
+def enlarge(grid: np.ndarray, shape: Shape, cell: int | None, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """Interpolate a grid to the pixels of an image."""
+    height, width = shape if cell is None else (grid.shape[0] * cell, grid.shape[1] * cell)
+    return np.ascontiguousarray(cv2.resize(grid, (width, height), interpolation=how)[: shape[0], : shape[1]])
+
+
+def enlarge_mask(grid: np.ndarray, shape: Shape, cell: int | None) -> np.ndarray:
+    """Give each pixel the label of its cell."""
+    return enlarge(grid.astype(np.uint8), shape, cell, cv2.INTER_NEAREST_EXACT).view(bool)

@@ -1,0 +1,25 @@
+"""Every failure that a user can cause. Each message is one line that names the file and the cause."""
+
+
+class PrnulocError(Exception):
+    """Root of all errors that prnuloc raises."""
+
+
+class PhotoError(PrnulocError):
+    """A photo or array cannot be read or used."""
+
+
+class ModelError(PrnulocError):
+    """A camera model cannot be built, read or used."""
+
+
+class SettingsError(PrnulocError, ValueError):
+    """An argument or setting is out of range."""
+
+
+class OutputError(PrnulocError):
+    """An output cannot be written, or would replace something."""
+
+
+class DatasetError(PrnulocError):
+    """An evaluation dataset is incomplete or inconsistent."""

@@ -1,0 +1,1 @@
+"""The paper's statistics: from sums over a region to a forgery probability."""

@@ -1,0 +1,1 @@
+"""From probability maps at several scales to one decision."""

@@ -1,0 +1,1 @@
+"""Exact minimum cuts on a grid."""

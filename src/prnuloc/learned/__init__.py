@@ -1,0 +1,1 @@
+"""The self-calibrating default method, and the test of significance that all methods pass."""

@@ -1,0 +1,1 @@
+"""Ways to sum per-pixel planes over regions."""
