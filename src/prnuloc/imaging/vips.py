@@ -1,0 +1,72 @@
+"""Decoding PNG, TIFF and WebP with libvips."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+import pyvips
+
+from prnuloc.errors import PhotoError
+from prnuloc.imaging.exif import Tags
+from prnuloc.imaging.photo import Metadata, check_size
+
+# The cache would keep the bytes of the last hundred files alive.
+pyvips.cache_set_max(0)
+
+_DTYPES = {"uchar": "u1", "ushort": "u2", "float": "f4", "double": "f8"}
+_BAND = 256
+
+
+def check_header(file: BinaryIO, kind: str) -> None:
+    """Refuse a photo that is too large before reading its file, which may hold gigabytes."""
+    with _decoding(kind):
+        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind)
+    check_size(image.height, image.width)
+
+
+def decode_with_vips(data: bytes, kind: str) -> tuple[np.ndarray, Metadata]:
+    """The first image of a ``"PNG"``, ``"TIFF"`` or ``"WebP"`` file, H x W x C."""
+    with _decoding(kind):
+        image = _load(pyvips.Source.new_from_memory(data), kind)
+        check_size(image.height, image.width)
+        exif = bytes(image.get("exif-data")) if image.get_typeof("exif-data") else b""
+        if image.interpretation in ("labq", "lab", "labs"):
+            image = image.colourspace("srgb")
+        pixels = _fetch(image)
+    if image.interpretation == "cmyk":
+        pixels = _without_ink(pixels)
+    return pixels, Tags(data if kind == "TIFF" else exif).metadata()
+
+
+@contextmanager
+def _decoding(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except pyvips.Error as error:
+        cause = (error.detail or error.message).strip().partition("\n")[0]
+        raise PhotoError(f"damaged or unsupported {kind} data ({cause})") from error
+
+
+def _load(source: pyvips.Source, kind: str) -> pyvips.Image:
+    load = getattr(pyvips.Image, f"{kind.lower()}load_source")
+    return load(source, access="sequential", fail_on="warning")
+
+
+def _fetch(image: pyvips.Image) -> np.ndarray:
+    """Decode on the calling thread, since the library's own threads hang in a forked process."""
+    if image.format not in _DTYPES:
+        raise PhotoError(f"samples of type {image.format} are not supported")
+    pixels = np.empty((image.height, image.width, image.bands), _DTYPES[image.format])
+    region = pyvips.Region.new(image)
+    for top in range(0, image.height, _BAND):
+        band = pixels[top : top + _BAND]
+        band[:] = np.frombuffer(region.fetch(0, top, image.width, len(band)), band.dtype).reshape(band.shape)
+    return pixels
+
+
+def _without_ink(cmyk: np.ndarray) -> np.ndarray:
+    """CMYK to RGB by the plain formula, which keeps the noise of each pixel to itself."""
+    full = np.iinfo(cmyk.dtype).max if cmyk.dtype.kind == "u" else 1
+    paper = (full - cmyk[..., 3:4]) / np.float32(full)
+    return ((full - cmyk[..., :3]) * paper + (0.5 if full > 1 else 0)).astype(cmyk.dtype)
