@@ -23,3 +23,7 @@ class OutputError(PrnulocError):
 
 class DatasetError(PrnulocError):
     """An evaluation dataset is incomplete or inconsistent."""
+
+
+class ClusterError(PrnulocError):
+    """A Dask cluster may not or cannot be used."""
