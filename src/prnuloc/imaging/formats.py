@@ -4,13 +4,15 @@ from prnuloc.imaging.exif import TIFF_SIGNATURES
 
 SIGNATURE_SIZE = 32
 
-RAW_SUFFIXES = frozenset(
-    [".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".k25", ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"]
-)
-PHOTO_SUFFIXES = RAW_SUFFIXES | frozenset(
-    [".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".btf", ".webp", ".heic", ".heif", ".hif"]
-)
-UNSUPPORTED_SUFFIXES = frozenset((".avif", ".bmp", ".jp2", ".jxl"))
+RAW_SUFFIXES = {
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".kdc", ".mef", ".mos"),
+    *(".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"),
+}
+PHOTO_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif"),
+    *RAW_SUFFIXES,
+}
+UNSUPPORTED_SUFFIXES = {".avif", ".bmp", ".jp2", ".jxl"}
 """Photos that cannot be read. They are refused by name, since passing over them would hide evidence."""
 
 _RAW_SIGNATURES = (
@@ -21,7 +23,7 @@ _RAW_SIGNATURES = (
     b"IIU\0",
     b"\0MRM",
     b"FOVb",
-    b"II\x1a\0\0\0HEAPCCDR",
+    b"II\x1a\0",
 )
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 

@@ -66,7 +66,7 @@ def check_size(height: int, width: int) -> None:
     """Raise `PhotoError` if a photo of this size is past the limit."""
     if height * width > MAX_PIXELS:
         raise PhotoError(
-            f"{width} x {height} pixels is {height * width / 1e6:.1f} MP; the limit is {MAX_PIXELS // 10**6} MP"
+            f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} MP"
         )
 
 
