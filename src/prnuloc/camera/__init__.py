@@ -1,1 +1,1 @@
-"""Camera models: enrolment, storage, alignment and identification."""
+"""Cameras: their fingerprints and model files, enrolment, alignment and identification."""

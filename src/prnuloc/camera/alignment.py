@@ -1,0 +1,148 @@
+"""Where a photo lies on the sensor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from prnuloc.compute import for_bands
+from prnuloc.decision import Shape
+from prnuloc.imaging.orientation import as_stored, upright
+
+TURNS = {
+    1: "not turned",
+    3: "rotated by 180°",
+    6: "rotated by 90° clockwise",
+    8: "rotated by 90° anticlockwise",
+    2: "mirrored left to right",
+    4: "mirrored top to bottom",
+    5: "mirrored and rotated by 90° anticlockwise",
+    7: "mirrored and rotated by 90° clockwise",
+}
+"""What each EXIF orientation code does to an image, commonest first."""
+
+
+def turn(image: np.ndarray, orientation: int) -> np.ndarray:
+    """Rotate or mirror an image. The result is contiguous, and is the input itself for orientation 1."""
+    if orientation == 1:
+        return image
+    shape = upright(image, orientation).shape
+    plane = cv2.transpose(image) if orientation > 4 else image
+    flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
+    return (plane if flip is None else cv2.flip(plane, flip)).reshape(shape)
+
+
+def turn_back(image: np.ndarray, orientation: int) -> np.ndarray:
+    """The inverse of `turn`."""
+    return turn(image, {6: 8, 8: 6}.get(orientation, orientation))
+
+
+def turned_shape(shape: tuple[int, ...], orientation: int) -> Shape:
+    """Height and width after `turn` or `turn_back`."""
+    return (shape[1], shape[0]) if orientation > 4 else (shape[0], shape[1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alignment:
+    """The photo is a box of the sensor's frame, resized, and then rotated or mirrored."""
+
+    shape: Shape
+    """Height and width of the photo."""
+    frame: Shape
+    """Height and width of the fingerprint."""
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom edge of what the photo shows, in the fingerprint's pixels."""
+    orientation: int = 1
+    """The EXIF code of the turn: see `TURNS`."""
+
+    @property
+    def scales(self) -> tuple[float, float]:
+        """Pixels of the photo for each of the sensor, down and across the sensor."""
+        (height, width), (left, top, right, bottom) = turned_shape(self.shape, self.orientation), self.box
+        return height / (bottom - top), width / (right - left)
+
+    @property
+    def scale(self) -> float:
+        """The factor by which the photo was resized."""
+        return sum(self.scales) / 2
+
+    @property
+    def cropped(self) -> bool:
+        """Whether more than a rounding error of the frame is missing."""
+        missing = np.abs(np.subtract(self.box, (0, 0, self.frame[1], self.frame[0]))).max()
+        return bool(missing >= (2 if self.resized else 1))
+
+    @property
+    def resized(self) -> bool:
+        """Whether the photo's pixels were resampled."""
+        return self.scales != (1, 1) or any(edge % 1 for edge in self.box)
+
+    def project(self, fingerprint: np.ndarray) -> np.ndarray:
+        """The fingerprint as it lies in the photo, H x W float32; the same array if the photo is aligned."""
+        left, top, right, bottom = self.box
+        height, width = turned_shape(self.shape, self.orientation)
+        if (height, width) == self.frame and self.box == (0, 0, width, height):
+            plane = fingerprint
+        elif not self.resized and min(self.box) >= 0 and bottom <= self.frame[0] and right <= self.frame[1]:
+            plane = np.ascontiguousarray(fingerprint[int(top) : int(bottom), int(left) : int(right)])
+        else:
+            down = resampling(top, bottom, height, self.frame[0])
+            plane = resample(fingerprint, down, resampling(left, right, width, self.frame[1]))
+        return turn(plane, self.orientation)
+
+    def sample(self, plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """A plane of the photo at points of the sensor, by nearest pixel; 0 outside the photo."""
+        plane = as_stored(plane, self.orientation)
+        y = np.floor((rows + 0.5 - self.box[1]) * self.scales[0]).astype(np.intp)
+        x = np.floor((columns + 0.5 - self.box[0]) * self.scales[1]).astype(np.intp)
+        inside = (y >= 0) & (y < plane.shape[0]) & (x >= 0) & (x < plane.shape[1])
+        return plane[y * inside, x * inside] * inside
+
+    def describe(self) -> str:
+        """What was done to the photo, in words."""
+        left, top, right, bottom = map(round, self.box)
+        steps = [
+            f"cropped to {right - left} x {bottom - top} px at ({left}, {top})" if self.cropped else "",
+            f"resized by {self.scale:.4g}" if self.resized else "",
+            TURNS[self.orientation] if self.orientation != 1 else "",
+        ]
+        return ", ".join(filter(None, steps)) or "aligned"
+
+    def to_dict(self) -> dict[str, Any]:
+        """In types that JSON can hold."""
+        return {
+            "description": self.describe(),
+            "orientation": self.orientation,
+            "scale": round(self.scale, 6),
+            "box": [round(edge, 2) for edge in self.box],
+        }
+
+
+def resampling(start: float, stop: float, count: int, length: int) -> Any:
+    """The sparse `count` x `length` matrix that resizes the span from `start` to `stop` of a line.
+
+    The filter is the Catmull-Rom cubic, widened when shrinking, as in most editors. Outside the line is 0.
+    """
+    from scipy.sparse import csr_array
+
+    step = (stop - start) / count
+    centres = start + (np.arange(count) + 0.5) * step - 0.5
+    stretch = max(step, 1.0)
+    taps = np.ceil(centres - 2 * stretch).astype(np.int32)[:, None] + np.arange(np.ceil(4 * stretch), dtype=np.int32)
+    d = np.minimum(np.abs(taps - centres[:, None]) / stretch, 2)
+    weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
+    weights *= ((taps >= 0) & (taps < length)) / weights.sum(axis=1, keepdims=True)
+    starts = np.arange(count + 1, dtype=np.int32) * taps.shape[1]
+    return csr_array((weights.astype(np.float32).ravel(), taps.clip(0, length - 1).ravel(), starts), (count, length))
+
+
+def resample(plane: np.ndarray, down: Any, across: Any) -> np.ndarray:
+    """Apply two matrices from `resampling` to a contiguous plane."""
+    out = np.empty((down.shape[0], across.shape[0]), np.float32)
+
+    def resample_band(start: int, stop: int) -> None:
+        cv2.transpose(across @ cv2.transpose(down[start:stop] @ plane), out[start:stop])
+
+    for_bands(resample_band, len(out))
+    return out

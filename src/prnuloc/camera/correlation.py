@@ -1,0 +1,81 @@
+"""Correlating a photo with a fingerprint: PCE, and how significant it is after a search."""
+
+import math
+
+import cv2
+import numpy as np
+
+from prnuloc.compute import for_bands
+from prnuloc.noise.residual import Analysis
+
+SMALLEST_SIDE = 64
+"""Of a photo or fingerprint, in pixels."""
+USUAL_THRESHOLD = 60.0
+"""The PCE that counts as a match when one alignment of one camera is tried."""
+
+_TILE = 256
+_NEAR = np.arange(-5, 6)
+"""Shifts that belong to the peak."""
+
+
+def weighted_residual(analysis: Analysis) -> np.ndarray:
+    """r·I, H x W float32. Its product with K is r·z, and it stays with the photo when K is shifted."""
+    weighted = np.empty_like(analysis.residual)
+    for_bands(
+        lambda a, b: np.multiply(analysis.residual[a:b], analysis.grey[a:b], out=weighted[a:b]), len(weighted)
+    )
+    return weighted
+
+
+def pce(weighted: np.ndarray, fingerprint: np.ndarray) -> float:
+    """The signed squared correlation of two H x W planes, over the mean square at other shifts.
+
+    Shifts wrap around within tiles, so the time is linear in the area, whatever the sides' prime factors.
+    """
+    height, width = weighted.shape
+    side = min(_TILE, 1 << (max(height, width) - 1).bit_length())
+
+    def correlate_band(start: int, stop: int) -> np.ndarray:
+        total = np.zeros((side, side), np.float32)
+        for left in range(0, width, side):
+            tile = np.s_[start:stop, left : left + side]
+            pair = spectrum(weighted[tile], total.shape), spectrum(fingerprint[tile], total.shape)
+            total += cv2.mulSpectrums(*pair, 0, conjB=True)
+        return total
+
+    return peak_energy(cv2.idft(sum(for_bands(correlate_band, height, side)), flags=cv2.DFT_REAL_OUTPUT))
+
+
+def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
+    if plane.shape != shape:
+        padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
+        plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
+    return cv2.dft(plane)
+
+
+def peak_energy(surface: np.ndarray) -> float:
+    """The PCE at the origin of a cyclic correlation; 0 if there is no signal."""
+    squares = np.square(surface, dtype=np.float64)
+    near = np.ix_(_NEAR, _NEAR)
+    peak, squares[near] = math.copysign(squares[0, 0], surface[0, 0]), 0
+    floor = squares.sum() / (squares.size - _NEAR.size**2)
+    return float(peak / floor) if floor > 0 else 0.0
+
+
+def log_p_value(pce: float, trials: float) -> float:
+    """ln of the chance that the best of `trials` alignments of other cameras reaches this PCE.
+
+    Without the fingerprint the signed root of the PCE is standard normal. Bonferroni's bound is used,
+    which holds however the trials depend on each other.
+    """
+    if pce < 1000:
+        tail = math.log(math.erfc(math.copysign(math.sqrt(abs(pce) / 2), pce)) / 2)
+    else:  # erfc would underflow.
+        tail = -(pce + math.log(2 * math.pi * pce)) / 2
+    return min(tail + math.log(trials), 0.0)
+
+
+def threshold(trials: float) -> float:
+    """The PCE that is as unlikely in `trials` alignments as 60 is in one, to within 1."""
+    return USUAL_THRESHOLD + 2 * math.log(trials)

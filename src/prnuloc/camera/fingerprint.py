@@ -1,0 +1,95 @@
+"""The fingerprint estimate K = Σ W·t / (Σ t² + 1), accumulated as a stream."""
+
+import numpy as np
+
+from prnuloc.compute import for_bands, vector_kernel
+from prnuloc.errors import PhotoError
+from prnuloc.noise.cleanup import clean
+from prnuloc.noise.residual import LUMA, Analysis
+
+_STEPS = 16
+"""Entries of the weight table for each grey level."""
+_LEVELS = np.arange(255 * _STEPS + 1) / _STEPS
+_WEIGHTS = np.select(
+    [_LEVELS <= 252, _LEVELS < 254.5], [_LEVELS / 252, np.exp(-((_LEVELS - 252) ** 2) / 6)]
+).astype(np.float32)
+"""t: I/252, falling as exp(-(I-252)²/6) above 252, and zero on clipped pixels."""
+
+_BAND = 32
+
+
+class FingerprintSums:
+    """The two sums of each colour channel. Analyses must have been made with ``keep_channels``.
+
+    A grey photo counts for all three channels.
+    """
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self.shape = tuple(shape)
+        self._noise = np.zeros((3, *shape), np.float32)
+        self._weight = np.zeros((3, *shape), np.float32)
+
+    def add(self, analysis: Analysis) -> None:
+        """Add one photo's terms."""
+
+        def add_band(start: int, stop: int) -> None:
+            for channel, (noise, weight) in enumerate(self._terms(analysis, start, stop)):
+                _add(noise, weight, self._noise[channel, start:stop], self._weight[channel, start:stop])
+
+        for_bands(add_band, self.shape[0], _BAND)
+
+    def fingerprint(self, *, without: Analysis | None = None) -> np.ndarray:
+        """The cleaned fingerprint, H x W float32; if asked, `without` the terms of a photo added earlier."""
+        mixed = np.zeros(self.shape, np.float32)
+
+        def mix_band(start: int, stop: int) -> None:
+            nothing = np.zeros_like(mixed[start:stop])
+            terms = [(nothing, nothing)] * 3 if without is None else self._terms(without, start, stop)
+            for channel, (noise, weight) in enumerate(terms):
+                sums = self._noise[channel, start:stop], self._weight[channel, start:stop]
+                _mix(noise, weight, *sums, LUMA[channel], mixed[start:stop])
+
+        for_bands(mix_band, self.shape[0], _BAND)
+        return clean(mixed)
+
+    def _terms(self, analysis: Analysis, start: int, stop: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """W and t on a band of rows, for each channel."""
+        if analysis.channels is None or analysis.grey.shape != self.shape:
+            raise PhotoError("a fingerprint is made of photos of one size, analysed channel by channel")
+        count = len(analysis.channels)
+        samples = analysis.pixels[start:stop].reshape(-1)
+        samples.flags.writeable = False  # One compiled version serves read-only and writable arrays.
+        weights = np.empty((count, stop - start, self.shape[1]), np.float32)
+        _weigh(samples, _WEIGHTS, weights.reshape(count, -1))
+        return list(zip(analysis.channels[:, start:stop], weights, strict=True)) * (3 // count)
+
+
+@vector_kernel
+def _weigh(samples: np.ndarray, table: np.ndarray, weights: np.ndarray) -> None:
+    count = len(weights)
+    for channel in range(count):
+        for i in range(weights.shape[1]):
+            weights[channel, i] = table[np.uint32(samples[np.uint64(i * count + channel)] * _STEPS)]
+
+
+@vector_kernel
+def _add(noise: np.ndarray, weight: np.ndarray, noise_sum: np.ndarray, weight_sum: np.ndarray) -> None:
+    for y in range(len(noise)):
+        for x in range(noise.shape[1]):
+            noise_sum[y, x] += noise[y, x] * weight[y, x]
+            weight_sum[y, x] += weight[y, x] * weight[y, x]
+
+
+@vector_kernel
+def _mix(
+    noise: np.ndarray,
+    weight: np.ndarray,
+    noise_sum: np.ndarray,
+    weight_sum: np.ndarray,
+    share: np.float32,
+    mixed: np.ndarray,
+) -> None:
+    for y in range(len(noise)):
+        for x in range(noise.shape[1]):
+            t = weight[y, x]
+            mixed[y, x] += share * (noise_sum[y, x] - noise[y, x] * t) / (weight_sum[y, x] - t * t + np.float32(1))

@@ -1,0 +1,48 @@
+"""What a camera model remembers of the photos it was made from."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from prnuloc.decision import Shape
+
+SAMPLE_SIZE = 2**14
+"""Points at which the sign of each reference's residual is kept, so that a copy of it can be recognised."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """A photo that is part of the fingerprint."""
+
+    name: str
+    file_sha256: str | None
+    pixel_sha256: str
+    iso: int | None
+    focal_length: float | None
+    digital_zoom: float | None
+    shooting_mode: str | None
+    orientation: int
+    """How its pixels were turned from the fingerprint's frame, as an EXIF code; 1 if they were not."""
+    pce: float
+    """Against the fingerprint of the other references."""
+    noise_sample: bytes = field(repr=False)
+    """One bit for each of the `sample_points`: whether the residual is positive there."""
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A photo that was offered for enrolment and not used."""
+
+    name: str
+    reason: str
+
+
+def sample_points(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns of points spread evenly over a frame (the R2 sequence, in 32-bit fixed point)."""
+    index = np.arange(1, SAMPLE_SIZE + 1, dtype=np.int64)
+    return (index * 3242174889 % 2**32 * shape[0]) >> 32, (index * 2447445414 % 2**32 * shape[1]) >> 32
+
+
+def sample_noise(residual: np.ndarray) -> bytes:
+    """A reference's `Reference.noise_sample`."""
+    return np.packbits(residual[sample_points(residual.shape)] > 0).tobytes()
