@@ -101,7 +101,11 @@ def _connected(cluster: Cluster) -> Iterator[Any]:
         security = Security(require_encryption=True, **options)
     try:
         with Client(
-            address, timeout=_CONNECT_SECONDS, security=security, set_as_default=False, direct_to_workers=False
+            address,
+            timeout=_CONNECT_SECONDS,
+            security=security,
+            set_as_default=False,
+            direct_to_workers=False,
         ) as client:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             yield client

@@ -6,6 +6,7 @@ Metadata is often damaged in files whose pixels are sound, so a tag that cannot 
 import struct
 from contextlib import suppress
 from enum import IntEnum
+from math import isfinite
 
 from prnuloc.files import printable
 from prnuloc.imaging.orientation import ORIENTATIONS
@@ -18,10 +19,15 @@ class Tag(IntEnum):
     """The tags that are read."""
 
     SUBFILE_TYPE = 254
+    COMPRESSION = 259
     PHOTOMETRIC = 262
     MAKE = 271
     MODEL = 272
+    STRIP_OFFSETS = 273
     ORIENTATION = 274
+    STRIP_SIZES = 279
+    TILE_OFFSETS = 324
+    TILE_SIZES = 325
     SUB_DIRECTORY = 330
     EXIF_DIRECTORY = 34665
     ISO = 34855
@@ -33,8 +39,21 @@ class Tag(IntEnum):
 
 
 _WANTED = frozenset(Tag)
+_LISTS = (Tag.TILE_OFFSETS, Tag.TILE_SIZES, Tag.STRIP_OFFSETS, Tag.STRIP_SIZES)
 _ASCII = 2
-_NUMBER_FORMATS = {1: "B", 3: "H", 4: "I", 5: "II", 8: "h", 9: "i", 10: "ii", 13: "I", 16: "Q", 18: "Q"}
+_NUMBER_FORMATS = {
+    1: "B",
+    3: "H",
+    4: "I",
+    5: "II",
+    8: "h",
+    9: "i",
+    10: "ii",
+    12: "d",
+    13: "I",
+    16: "Q",
+    18: "Q",
+}
 _SENSOR_PHOTOMETRICS = (32803, 34892)
 """A colour filter array, and linear raw."""
 _RENDERINGS = {2: "hdr", 3: "hdr", 6: "panorama", 7: "portrait-hdr", 8: "portrait"}
@@ -43,7 +62,7 @@ _MALFORMED = (struct.error, KeyError, ZeroDivisionError, OverflowError)
 
 
 class Tags:
-    """The first directory of a TIFF structure and its EXIF directory. Of a list, the first number is kept."""
+    """The first directory of a TIFF structure and its EXIF directory."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data.removeprefix(b"Exif\0\0")
@@ -51,6 +70,7 @@ class Tags:
         self._big = self._data[:4] in TIFF_SIGNATURES[2:]
         self._pointer = "Q" if self._big else "I"
         self._numbers: dict[int, float] = {}
+        self._lists: dict[int, tuple[int, ...]] = {}
         self._texts: dict[int, str] = {}
         with suppress(*_MALFORMED):
             self._read_directory(self._unpack(self._pointer, 8 if self._big else 4)[0])
@@ -80,6 +100,16 @@ class Tags:
             or bool(is_preview and Tag.SUB_DIRECTORY in self._numbers)
         )
 
+    def compression(self) -> int:
+        """The TIFF code of the image's compression."""
+        return int(self._numbers.get(Tag.COMPRESSION, 1))
+
+    def segments(self) -> list[memoryview]:
+        """The image's strips or tiles, as stored."""
+        starts, sizes = _LISTS[:2] if Tag.TILE_OFFSETS in self._lists else _LISTS[2:]
+        places = zip(self._lists.get(starts, ()), self._lists.get(sizes, ()), strict=False)
+        return [memoryview(self._data)[start : start + size] for start, size in places]
+
     def _unpack(self, layout: str, offset: int) -> tuple[int, ...]:
         return struct.unpack_from(self._order + layout, self._data, offset)
 
@@ -102,6 +132,9 @@ class Tags:
         if kind == _ASCII:
             text = self._data[start : start + min(count, 200)].partition(b"\0")[0]
             self._texts[tag] = printable(text.decode(errors="replace").strip())
+        elif tag in _LISTS and layout in "HIQ":
+            self._lists[tag] = self._unpack(f"{count}{layout}", start)
         else:
             value, *denominator = self._unpack(layout, start)
-            self._numbers[tag] = value / denominator[0] if denominator else value
+            if isfinite(value):
+                self._numbers[tag] = value / denominator[0] if denominator else value

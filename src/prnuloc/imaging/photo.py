@@ -65,9 +65,7 @@ PhotoSource = str | os.PathLike[str] | np.ndarray | Photo
 def check_size(height: int, width: int) -> None:
     """Raise `PhotoError` if a photo of this size is past the limit."""
     if height * width > MAX_PIXELS:
-        raise PhotoError(
-            f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} MP"
-        )
+        raise PhotoError(f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} MP")
 
 
 def as_pixels(array: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Decoding PNG, TIFF and WebP with libvips."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -7,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import pyvips
 
+from prnuloc.compute import parallel_map
 from prnuloc.errors import PhotoError
 from prnuloc.imaging.exif import Tags
 from prnuloc.imaging.photo import Metadata, check_size
@@ -16,27 +18,34 @@ pyvips.cache_set_max(0)
 
 _DTYPES = {"uchar": "u1", "ushort": "u2", "float": "f4", "double": "f8"}
 _BAND = 256
+_TIFF_JPEG, _TIFF_DEFLATE = (6, 7), (8, 32946)
 
 
 def check_header(file: BinaryIO, kind: str) -> None:
     """Refuse a photo that is too large before reading its file, which may hold gigabytes."""
     with _decoding(kind):
-        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind)
+        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind, "error")
     check_size(image.height, image.width)
 
 
 def decode_with_vips(data: bytes, kind: str) -> tuple[np.ndarray, Metadata]:
     """The first image of a ``"PNG"``, ``"TIFF"`` or ``"WebP"`` file, H x W x C."""
+    tags = Tags(data if kind == "TIFF" else b"")
+    # libtiff warns of harmless tags, and reports damage as an error, except in JPEG data.
+    fail_on = "error" if kind == "TIFF" and tags.compression() not in _TIFF_JPEG else "warning"
     with _decoding(kind):
-        image = _load(pyvips.Source.new_from_memory(data), kind)
+        image = _load(pyvips.Source.new_from_memory(data), kind, fail_on)
         check_size(image.height, image.width)
-        exif = bytes(image.get("exif-data")) if image.get_typeof("exif-data") else b""
+        if kind != "TIFF" and image.get_typeof("exif-data"):
+            tags = Tags(bytes(image.get("exif-data")))
         if image.interpretation in ("labq", "lab", "labs"):
             image = image.colourspace("srgb")
         pixels = _fetch(image)
+    if kind == "TIFF" and tags.compression() in _TIFF_DEFLATE:
+        parallel_map(_check_deflated, tags.segments())
     if image.interpretation == "cmyk":
         pixels = _without_ink(pixels)
-    return pixels, Tags(data if kind == "TIFF" else exif).metadata()
+    return pixels, tags.metadata()
 
 
 @contextmanager
@@ -48,9 +57,9 @@ def _decoding(kind: str) -> Iterator[None]:
         raise PhotoError(f"damaged or unsupported {kind} data ({cause})") from error
 
 
-def _load(source: pyvips.Source, kind: str) -> pyvips.Image:
+def _load(source: pyvips.Source, kind: str, fail_on: str) -> pyvips.Image:
     load = getattr(pyvips.Image, f"{kind.lower()}load_source")
-    return load(source, access="sequential", fail_on="warning")
+    return load(source, access="sequential", fail_on=fail_on)
 
 
 def _fetch(image: pyvips.Image) -> np.ndarray:
@@ -63,6 +72,18 @@ def _fetch(image: pyvips.Image) -> np.ndarray:
         band = pixels[top : top + _BAND]
         band[:] = np.frombuffer(region.fetch(0, top, image.width, len(band)), band.dtype).reshape(band.shape)
     return pixels
+
+
+def _check_deflated(segment: memoryview) -> None:
+    """libtiff stops once it has its pixels, short of the checksum that would show them to be wrong."""
+    inflater = zlib.decompressobj()
+    try:
+        for start in range(0, len(segment), 2**16):
+            inflater.decompress(segment[start : start + 2**16])
+    except zlib.error as error:
+        raise PhotoError(f"damaged TIFF data ({error})") from error
+    if segment and not inflater.eof:
+        raise PhotoError("damaged TIFF data (a compressed strip has no end)")
 
 
 def _without_ink(cmyk: np.ndarray) -> np.ndarray:
