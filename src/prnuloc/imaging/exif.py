@@ -40,6 +40,8 @@ class Tag(IntEnum):
 
 _WANTED = frozenset(Tag)
 _LISTS = (Tag.TILE_OFFSETS, Tag.TILE_SIZES, Tag.STRIP_OFFSETS, Tag.STRIP_SIZES)
+_LAYOUT = {256, 257, 258, 259, 262, 266, 277, 278, 284, 292, 293, 317, 320, 322, 323, 332, 338, 339, 347}
+_NEEDED_FOR_PIXELS = {*_LAYOUT, *_LISTS, *range(512, 533)}
 _ASCII = 2
 _NUMBER_FORMATS = {
     1: "B",
@@ -68,12 +70,12 @@ class Tags:
         self._data = data.removeprefix(b"Exif\0\0")
         self._order = "<" if self._data[:2] == b"II" else ">"
         self._big = self._data[:4] in TIFF_SIGNATURES[2:]
-        self._pointer = "Q" if self._big else "I"
+        self._pointer, self._counter, self._entry = ("Q", "Q", 20) if self._big else ("I", "H", 12)
         self._numbers: dict[int, float] = {}
         self._lists: dict[int, tuple[int, ...]] = {}
         self._texts: dict[int, str] = {}
         with suppress(*_MALFORMED):
-            self._read_directory(self._unpack(self._pointer, 8 if self._big else 4)[0])
+            self._read_directory(self._first_directory())
             self._read_directory(int(self._numbers[Tag.EXIF_DIRECTORY]))
 
     def metadata(self) -> Metadata:
@@ -110,15 +112,36 @@ class Tags:
         places = zip(self._lists.get(starts, ()), self._lists.get(sizes, ()), strict=False)
         return [memoryview(self._data)[start : start + size] for start, size in places]
 
+    def without_metadata(self) -> bytes:
+        """The file with only its first image, and only the tags that say how the pixels are stored."""
+        try:
+            start = self._first_directory()
+            entries = {
+                self._unpack("H", at)[0]: self._data[at : at + self._entry] for at in self._entries(start)
+            }
+        except _MALFORMED:
+            return self._data
+        kept = [entries[tag] for tag in sorted(entries.keys() & _NEEDED_FOR_PIXELS)]
+        count, end = struct.pack(self._order + self._counter, len(kept)), struct.pack(self._pointer, 0)
+        directory, data = b"".join([count, *kept, end]), memoryview(self._data)
+        return b"".join([data[:start], directory, data[start + len(directory) :]])
+
+    def _first_directory(self) -> int:
+        return self._unpack(self._pointer, 8 if self._big else 4)[0]
+
+    def _entries(self, directory: int) -> range:
+        first = directory + struct.calcsize(self._counter)
+        return range(
+            first, first + min(self._unpack(self._counter, directory)[0], 1000) * self._entry, self._entry
+        )
+
     def _unpack(self, layout: str, offset: int) -> tuple[int, ...]:
         return struct.unpack_from(self._order + layout, self._data, offset)
 
     def _read_directory(self, offset: int) -> None:
-        counter, entry = ("Q", 20) if self._big else ("H", 12)
-        first = offset + struct.calcsize(counter)
-        for index in range(min(self._unpack(counter, offset)[0], 1000)):
+        for entry in self._entries(offset):
             with suppress(*_MALFORMED):
-                self._read_entry(first + index * entry)
+                self._read_entry(entry)
 
     def _read_entry(self, offset: int) -> None:
         tag, kind, count = self._unpack("HH" + self._pointer, offset)

@@ -18,23 +18,23 @@ pyvips.cache_set_max(0)
 
 _DTYPES = {"uchar": "u1", "ushort": "u2", "float": "f4", "double": "f8"}
 _BAND = 256
-_TIFF_JPEG, _TIFF_DEFLATE = (6, 7), (8, 32946)
+_TIFF_DEFLATE = (8, 32946)
 
 
 def check_header(file: BinaryIO, kind: str) -> None:
     """Refuse a photo that is too large before reading its file, which may hold gigabytes."""
     with _decoding(kind):
-        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind, "error")
+        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind)
     check_size(image.height, image.width)
 
 
 def decode_with_vips(data: bytes, kind: str) -> tuple[np.ndarray, Metadata]:
     """The first image of a ``"PNG"``, ``"TIFF"`` or ``"WebP"`` file, H x W x C."""
     tags = Tags(data if kind == "TIFF" else b"")
-    # libtiff warns of harmless tags, and reports damage as an error, except in JPEG data.
-    fail_on = "error" if kind == "TIFF" and tags.compression() not in _TIFF_JPEG else "warning"
+    if kind == "TIFF":
+        data = tags.without_metadata()  # Damage shows only as warnings, and so do harmless quirks of tags.
     with _decoding(kind):
-        image = _load(pyvips.Source.new_from_memory(data), kind, fail_on)
+        image = _load(pyvips.Source.new_from_memory(data), kind)
         check_size(image.height, image.width)
         if kind != "TIFF" and image.get_typeof("exif-data"):
             tags = Tags(bytes(image.get("exif-data")))
@@ -57,9 +57,9 @@ def _decoding(kind: str) -> Iterator[None]:
         raise PhotoError(f"damaged or unsupported {kind} data ({cause})") from error
 
 
-def _load(source: pyvips.Source, kind: str, fail_on: str) -> pyvips.Image:
+def _load(source: pyvips.Source, kind: str) -> pyvips.Image:
     load = getattr(pyvips.Image, f"{kind.lower()}load_source")
-    return load(source, access="sequential", fail_on=fail_on)
+    return load(source, access="sequential", fail_on="warning")
 
 
 def _fetch(image: pyvips.Image) -> np.ndarray:
