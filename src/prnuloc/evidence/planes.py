@@ -5,6 +5,7 @@ four features of Chen et al. "Sums" are eight float64: those seven over a region
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -23,8 +24,8 @@ _FLATNESS = 0.03
 
 def planes(analysis: Analysis, fingerprint: np.ndarray) -> np.ndarray:
     """The seven planes of a photo, 7 x H x W float32, given an H x W fingerprint in the photo's frame."""
-    out = np.empty((COUNT, *analysis.grey.shape), np.float32)
-    for_bands(lambda start, stop: _fill(analysis, fingerprint, start, stop, out, start), out.shape[1], BAND)
+    out, fill = np.empty((COUNT, *analysis.grey.shape), np.float32), _filler(analysis, fingerprint)
+    for_bands(lambda start, stop: fill(start, stop, out, start), out.shape[1], BAND)
     return out
 
 
@@ -34,11 +35,11 @@ def grid_sums(analysis: Analysis, fingerprint: np.ndarray, side: int = CELL) -> 
     `side` must divide `BAND`.
     """
     height, width = analysis.grey.shape
-    sums = np.empty((*grid_shape((height, width), side), COUNT + 1))
+    sums, fill = np.empty((*grid_shape((height, width), side), COUNT + 1)), _filler(analysis, fingerprint)
 
     def sum_band(start: int, stop: int) -> None:
         band = np.empty((COUNT, stop - start, width), np.float32)
-        _fill(analysis, fingerprint, start, stop, band, 0)
+        fill(start, stop, band, 0)
         sums[start // side : -(-stop // side)] = block_sums(band, side)
 
     for_bands(sum_band, height, BAND)
@@ -53,16 +54,16 @@ def fill_signal(residual: np.ndarray, grey: np.ndarray, fingerprint: np.ndarray,
     np.square(signal, out=signal)
 
 
-def _fill(
-    analysis: Analysis, fingerprint: np.ndarray, start: int, stop: int, out: np.ndarray, at: int
-) -> None:
-    """Write the planes of rows `start` to `stop` into `out`, from its row `at` on."""
-    rows = slice(start, stop)
-    fill_signal(
-        analysis.residual[rows], analysis.grey[rows], fingerprint[rows], out[:, at : at + stop - start]
-    )
-    scratch = np.empty((3, analysis.grey.shape[1] + 4), np.float32)
-    _fill_features(analysis.grey, analysis.highpass, start, stop, scratch, out, at)
+def _filler(analysis: Analysis, fingerprint: np.ndarray) -> Callable[[int, int, np.ndarray, int], None]:
+    """A function that writes the planes of rows `start` to `stop` into `out`, from its row `at` on."""
+    grey, highpass, residual = analysis.grey, analysis.highpass, analysis.residual
+
+    def fill(start: int, stop: int, out: np.ndarray, at: int) -> None:
+        rows = slice(start, stop)
+        fill_signal(residual[rows], grey[rows], fingerprint[rows], out[:, at : at + stop - start])
+        _fill_features(grey, highpass, start, stop, np.empty((3, grey.shape[1] + 4), np.float32), out, at)
+
+    return fill
 
 
 @vector_kernel

@@ -1,5 +1,6 @@
 """Sums over a regular grid of blocks, and over the square windows made of them."""
 
+import cv2
 import numpy as np
 
 from prnuloc.compute import kernel, vector_kernel
@@ -18,6 +19,22 @@ def grid_shape(shape: tuple[int, ...], side: int = CELL) -> Shape:
 def cell_centres(length: int) -> np.ndarray:
     """The central pixel of each cell along one axis, kept inside the image."""
     return np.minimum(np.arange(HALF_CELL, length + HALF_CELL, CELL), length - 1)
+
+
+def cell_colours(pixels: np.ndarray) -> np.ndarray:
+    """The mean colour of each cell: cells x C float32."""
+    rows, columns = grid_shape(pixels.shape)
+    below, right = (-length % CELL for length in pixels.shape[:2])
+    if below or right:
+        pixels = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    return resize_colours(pixels, (rows, columns))
+
+
+def resize_colours(pixels: np.ndarray, shape: Shape) -> np.ndarray:
+    """The mean colours on any grid that spans the image: rows x columns x C float32."""
+    return (
+        cv2.resize(pixels, shape[::-1], interpolation=cv2.INTER_AREA).reshape(*shape, -1).astype(np.float32)
+    )
 
 
 def block_sums(planes: np.ndarray, side: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The twenty methods of Lin and Li's paper."""
