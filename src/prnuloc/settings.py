@@ -46,10 +46,9 @@ def _window(default: Any) -> Any:
 
 def _number(setting: Field, value: Any) -> float:
     low, high, step = (setting.metadata[key] for key in ("low", "high", "step"))
-    if isinstance(value, Integral if step else Real) and not isinstance(value, bool):
-        number = value if step else float(value)
-        if low <= number <= high and not (step and number % step):
-            return int(number) if step else number
+    numeric = isinstance(value, Integral if step else Real) and not isinstance(value, bool)
+    if numeric and low <= value <= high and not (step and value % step):
+        return int(value) if step else float(value)
     kind = {None: "a number", 1: "a whole number"}.get(step, f"a multiple of {step}")
     raise SettingsError(f"{setting.name} takes {kind} from {low:g} to {high:g}, not {value!r}")
 

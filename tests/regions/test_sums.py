@@ -19,7 +19,7 @@ KINDS = [(1, 0)] + [(2, np.pi * k / 4) for k in range(4)] + [(3, np.pi * k / 6) 
 
 
 def noise(shape):
-    return np.random.default_rng(0).normal(size=(3, *shape)).astype(np.float32)
+    return np.random.default_rng(0).normal(size=(7, *shape)).astype(np.float32)
 
 
 def eleven(scale):
@@ -39,7 +39,7 @@ def test_square_windows(shape, side):
 
 
 @pytest.mark.parametrize(
-    ("shape", "scale"), [((61, 75), 32), ((3, 2), 48), ((20, 1100), 48), ((1100, 20), 128)]
+    ("shape", "scale"), [((61, 75), 32), ((3, 2), 48), ((20, 1200), 48), ((1200, 20), 128)]
 )
 def test_oriented_windows(shape, scale):
     chosen = np.random.default_rng(0).integers(11, size=grid_shape(shape), dtype=np.int32)

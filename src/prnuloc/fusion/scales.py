@@ -19,7 +19,7 @@ def multi_scale(maps: Sequence[np.ndarray], colours: np.ndarray, settings: Setti
 
 
 def adaptive_window(maps: Sequence[np.ndarray], colours: np.ndarray, settings: Settings) -> Fused:
-    """AW: each cell takes the smallest scale that is sure enough, and the random field weighs that one map."""
+    """AW: each cell takes the smallest scale that is sure enough, and the random field weighs that map."""
     chosen = choose_scales(maps, settings.aw)
     return chosen, RandomField([chosen], colours, settings.aw).label
 

@@ -14,4 +14,4 @@ def simple_threshold(grid: np.ndarray, settings: SimpleThresholdSettings, thresh
     reach = settings.dilation_radius // CELL
     offsets = np.arange(-reach, reach + 1) * CELL
     disk = np.hypot(offsets[:, None], offsets) <= settings.dilation_radius
-    return cv2.dilate(large[labels].view(np.uint8), disk.view(np.uint8)).view(bool)
+    return cv2.dilate(large.take(np.asarray(labels, np.int32)).view(np.uint8), disk.view(np.uint8)).view(bool)

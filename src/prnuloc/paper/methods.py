@@ -49,7 +49,7 @@ class PaperMethods:
         return Decision(grid=grid, shape=self._shape, cell=CELL, rule=rule)
 
     def maps(self, regions: str) -> list[np.ndarray]:
-        """The probability of each cell at each scale, for a method's name without its fusion: so, ers+mo, ..."""
+        """Each scale's map of cells, for a method's name without its fusion, such as ``ers+mo``."""
         if regions not in self._maps:
             windows = self._settings.windows
             if regions == "so":

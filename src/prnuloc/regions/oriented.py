@@ -10,7 +10,9 @@ from prnuloc.regions.blocks import HALF_CELL
 from prnuloc.regions.superpixels import ROW, START, STOP, Superpixels
 from prnuloc.settings import CELL
 
-_TILE = 128
+_PLANES = 7
+"""Fixed, so that the compiler unrolls the loops over planes."""
+_TILE = 144
 """Side in cells of the tiles that are summed at a time, so that their totals stay in the cache."""
 
 
@@ -42,13 +44,16 @@ class OrientedWindows:
         unlikeness = np.square(superpixels.elongations()[:, None] - self._elongations).sum(axis=2)
         labels = superpixels.at_cells
         chosen, overlap = np.empty((2, *labels.shape), np.int32)
-        _choose(labels, runs, starts, self.spans, unlikeness, chosen, overlap)
+        preference, window_areas = unlikeness.argsort(kind="stable"), np.diff(self.spans).sum(axis=(1, 2))
+        _choose(
+            labels, runs, starts, self.spans, superpixels.areas, window_areas, preference, chosen, overlap
+        )
         return chosen, overlap
 
     def sums(self, planes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Sum P x H x W planes over each cell's chosen window, cut off at the border: cells x (P + 1)."""
+        """Sum 7 x H x W planes over each cell's chosen window, cut off at the border: cells x 8."""
         rows, columns = chosen.shape
-        sums = np.zeros((rows, columns, len(planes) + 1))
+        sums = np.zeros((rows, columns, _PLANES + 1))
 
         def sum_band(top: int, bottom: int) -> None:
             prefix = np.zeros((_TILE * CELL + self.spans.shape[1] + 1, sums.shape[2]))
@@ -78,10 +83,13 @@ def _choose(
     runs: np.ndarray,
     starts: np.ndarray,
     spans: np.ndarray,
-    unlikeness: np.ndarray,
+    areas: np.ndarray,
+    window_areas: np.ndarray,
+    preference: np.ndarray,
     chosen: np.ndarray,
     overlap: np.ndarray,
 ) -> None:
+    """Try the windows in order of preference, skipping those that cannot beat the best so far."""
     reach = spans.shape[1] // 2
     for row in range(labels.shape[0]):
         for column in range(labels.shape[1]):
@@ -91,14 +99,17 @@ def _choose(
                 column * CELL + HALF_CELL,
             )
             best, most = 0, -1
-            for window in range(len(spans)):
+            for rank in range(len(spans)):
+                window = preference[label, rank]
+                if min(areas[label], window_areas[window]) <= most:
+                    continue
                 shared = 0
                 for run in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
                     line = np.uint64(runs[run, ROW] - top)
                     if line < np.uint64(2 * reach):
                         start = max(runs[run, START] - centre, spans[window, line, 0])
                         shared += max(min(runs[run, STOP] - centre, spans[window, line, 1]) - start, 0)
-                if shared > most or (shared == most and unlikeness[label, window] < unlikeness[label, best]):
+                if shared > most:
                     best, most = window, shared
             chosen[row, column], overlap[row, column] = best, most
 
@@ -116,26 +127,27 @@ def _sum_tile(
     sums: np.ndarray,
 ) -> None:
     """Take the prefix sums of one image row at a time, and add its span to every window that crosses it."""
-    depth, height, width = planes.shape
+    height, width = planes.shape[1:]
     reach = spans.shape[1] // 2
     origin = max(left * CELL + HALF_CELL - reach, 0)
     length = min(right * CELL - HALF_CELL + reach, width) - origin
     for y in range(max(top * CELL + HALF_CELL - reach, 0), min(bottom * CELL - HALF_CELL + reach, height)):
-        for plane in range(depth):
-            total, values = 0.0, planes[plane, y, origin:]
-            for x in range(length):
-                total += values[x]
-                prefix[x + 1, plane] = total
+        totals = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         for x in range(length):
-            prefix[x + 1, depth] = x + 1
+            v = planes[:, y, np.uint64(origin + x)]
+            a, b, c, d, e, f, g = totals
+            totals = a + v[0], b + v[1], c + v[2], d + v[3], e + v[4], f + v[5], g + v[6]
+            for k in range(_PLANES):
+                prefix[x + 1, k] = totals[k]
         for row in range(top, bottom):
             line = y - (row * CELL + HALF_CELL - reach)
             if not 0 <= line < 2 * reach:
                 continue
-            for column in range(left, right):
-                window, centre = chosen[row, column], column * CELL + HALF_CELL - origin
+            for column in range(np.uint64(left), np.uint64(right)):
+                window, centre = np.uint64(chosen[row, column]), np.int64(column) * CELL + HALF_CELL - origin
                 start = max(centre + spans[window, line, 0], 0)
                 stop = min(centre + spans[window, line, 1], length)
                 if start < stop:
-                    for k in range(depth + 1):
+                    for k in range(_PLANES):
                         sums[row, column, k] += prefix[np.uint64(stop), k] - prefix[np.uint64(start), k]
+                    sums[row, column, _PLANES] += stop - start

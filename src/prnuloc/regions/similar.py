@@ -9,7 +9,7 @@ import numpy as np
 
 from prnuloc.compute import for_bands, kernel
 from prnuloc.regions.blocks import cell_centres, grid_shape
-from prnuloc.settings import CELL, SegmentationGuidedSettings
+from prnuloc.settings import SegmentationGuidedSettings
 
 _BITS = 32
 _BIT_NUMBER = np.zeros(37, np.int64)
@@ -81,7 +81,9 @@ def _accumulate(prefix: np.ndarray) -> None:
 
 
 @kernel
-def _mark_similar(colours: np.ndarray, top: int, lefts: np.ndarray, limit: float, region: np.ndarray) -> None:
+def _mark_similar(
+    colours: np.ndarray, top: int, lefts: np.ndarray, limit: np.float32, region: np.ndarray
+) -> None:
     side = len(region)
     for y in range(side):
         row = region[y]

@@ -15,9 +15,10 @@ class Superpixels:
 
     def __init__(self, labels: np.ndarray) -> None:
         self.shape = labels.shape
-        self.runs = _find_runs(labels, np.count_nonzero(labels[:, 1:] != labels[:, :-1]) + len(labels))
+        self.runs = _find_runs(labels, int(np.count_nonzero(labels[:, 1:] != labels[:, :-1])) + len(labels))
         """N x 4 int32, in raster order."""
-        self.count = int(self.runs[:, LABEL].max()) + 1
+        self.areas = np.bincount(self.runs[:, LABEL], self.runs[:, STOP] - self.runs[:, START])
+        self.count = len(self.areas)
         self.at_cells = labels[np.ix_(*map(cell_centres, labels.shape))]
         """The label at the centre of each cell."""
 
@@ -34,7 +35,7 @@ class Superpixels:
         return (totals / areas).astype(np.float32)
 
     def elongations(self) -> np.ndarray:
-        """count x 2: the log of each superpixel's aspect, times the cosine and sine of twice its axis's angle.
+        """count x 2: the log of each one's aspect, times the cosine and sine of twice its axis's angle.
 
         Both come from the second moments, so a rectangle gets its own aspect.
         """
