@@ -51,7 +51,7 @@ class OrientedWindows:
         return chosen, overlap
 
     def sums(self, planes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Sum 7 x H x W planes over each cell's chosen window, cut off at the border: cells x 8."""
+        """Sum 7 x H x W planes over each cell's chosen window, within the image: cells x 8."""
         rows, columns = chosen.shape
         sums = np.zeros((rows, columns, _PLANES + 1))
 
@@ -67,7 +67,7 @@ class OrientedWindows:
 
 
 def _spans(scale: int, aspect: int, angle: float, reach: int) -> np.ndarray:
-    """Each row's columns whose centres lie in a turned rectangle; 32 px gives 32 x 32, 22 x 44 and 18 x 54."""
+    """Each row's columns whose centres lie in a turned rectangle."""
     width = math.floor(scale / math.sqrt(aspect))
     offsets = np.arange(-reach, reach) + 0.5 + 1e-4  # A pixel centre on an edge counts on one side only.
     x, y = offsets[None], offsets[:, None]
