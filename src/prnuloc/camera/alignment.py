@@ -43,6 +43,11 @@ def turned_shape(shape: tuple[int, ...], orientation: int) -> Shape:
     return (shape[1], shape[0]) if orientation > 4 else (shape[0], shape[1])
 
 
+def dimensions(shape: tuple[int, ...]) -> str:
+    """Width by height, as users read it."""
+    return f"{shape[1]} x {shape[0]} px"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Alignment:
     """The photo is a box of the sensor's frame, resized, and then rotated or mirrored."""
@@ -103,7 +108,9 @@ class Alignment:
         """What was done to the photo, in words."""
         left, top, right, bottom = map(round, self.box)
         steps = [
-            f"cropped to {right - left} x {bottom - top} px at ({left}, {top})" if self.cropped else "",
+            f"cropped to {dimensions((bottom - top, right - left))} at ({left}, {top})"
+            if self.cropped
+            else "",
             f"resized by {self.scale:.4g}" if self.resized else "",
             TURNS[self.orientation] if self.orientation != 1 else "",
         ]
@@ -129,12 +136,16 @@ def resampling(start: float, stop: float, count: int, length: int) -> Any:
     step = (stop - start) / count
     centres = start + (np.arange(count) + 0.5) * step - 0.5
     stretch = max(step, 1.0)
-    taps = np.ceil(centres - 2 * stretch).astype(np.int32)[:, None] + np.arange(np.ceil(4 * stretch), dtype=np.int32)
+    taps = np.ceil(centres - 2 * stretch).astype(np.int32)[:, None] + np.arange(
+        np.ceil(4 * stretch), dtype=np.int32
+    )
     d = np.minimum(np.abs(taps - centres[:, None]) / stretch, 2)
     weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
     weights *= ((taps >= 0) & (taps < length)) / weights.sum(axis=1, keepdims=True)
     starts = np.arange(count + 1, dtype=np.int32) * taps.shape[1]
-    return csr_array((weights.astype(np.float32).ravel(), taps.clip(0, length - 1).ravel(), starts), (count, length))
+    return csr_array(
+        (weights.astype(np.float32).ravel(), taps.clip(0, length - 1).ravel(), starts), (count, length)
+    )
 
 
 def resample(plane: np.ndarray, down: Any, across: Any) -> np.ndarray:

@@ -92,4 +92,6 @@ def _mix(
     for y in range(len(noise)):
         for x in range(noise.shape[1]):
             t = weight[y, x]
-            mixed[y, x] += share * (noise_sum[y, x] - noise[y, x] * t) / (weight_sum[y, x] - t * t + np.float32(1))
+            mixed[y, x] += (
+                share * (noise_sum[y, x] - noise[y, x] * t) / (weight_sum[y, x] - t * t + np.float32(1))
+            )

@@ -46,3 +46,8 @@ def sample_points(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
 def sample_noise(residual: np.ndarray) -> bytes:
     """A reference's `Reference.noise_sample`."""
     return np.packbits(residual[sample_points(residual.shape)] > 0).tobytes()
+
+
+def is_copy(correlation: np.ndarray, usual: np.ndarray, margin: float) -> np.ndarray:
+    """Whether two residuals correlate far better than is `usual` for two exposures of their sensor."""
+    return correlation > np.minimum(margin + 1.5 * usual, (1 + usual) / 2)
