@@ -6,6 +6,7 @@ from .errors import PrnulocError as PrnulocError
 from .fusing import fuse as fuse
 from .localization import localize as localize
 from .noise.residual import noise_residual as noise_residual
+from .report.folder import write_report as write_report
 from .result import Region as Region
 from .result import Result as Result
 from .segmenting import superpixels as superpixels

@@ -1,5 +1,7 @@
 """Every failure that a user can cause. Each message is one line that names the file and the cause."""
 
+import os
+
 
 class PrnulocError(Exception):
     """Root of all errors that prnuloc raises."""
@@ -27,3 +29,16 @@ class DatasetError(PrnulocError):
 
 class ClusterError(PrnulocError):
     """A Dask cluster may not or cannot be used."""
+
+
+def as_failure(error: Exception) -> PrnulocError:
+    """Any exception as an error of one line. With ``PRNULOC_DEBUG`` set, an unforeseen one is raised."""
+    if isinstance(error, PrnulocError):
+        return error
+    if os.environ.get("PRNULOC_DEBUG"):
+        raise error
+    if isinstance(error, MemoryError):
+        return PrnulocError("out of memory")
+    if isinstance(error, OSError):
+        return PrnulocError(str(error))
+    return PrnulocError(f"internal error, which PRNULOC_DEBUG=1 traces: {error!r}")

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -55,7 +55,7 @@ def write_atomically(path: str | os.PathLike[str], *, overwrite: bool) -> Iterat
     with writing(path):
         refuse_existing(path, overwrite=overwrite)
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = _partial_beside(path)
+        partial = _partial_in(path.parent)
         try:
             with _durable(partial) as file:
                 yield file
@@ -68,19 +68,20 @@ def write_atomically(path: str | os.PathLike[str], *, overwrite: bool) -> Iterat
 def write_folder_atomically(folder: Path, contents: Mapping[str, bytes], *, overwrite: bool) -> None:
     """Make a folder of the given files appear at once.
 
-    With `overwrite`, files of the same names are replaced and any others in the folder are kept. The last
-    of `contents` is then removed first and written last, so that it never stands beside a mixture.
+    In a folder that exists, other files are kept. One of the same name is replaced only with `overwrite`,
+    or if it is the beginning of its replacement, so that nothing is lost. The last of `contents` is removed
+    first and written last, so that it never stands beside a mixture.
     """
     with writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        partial = _partial_beside(folder if not folder.is_dir() else folder / "_")
+        partial = _partial_in(folder if folder.is_dir() else folder.parent)
         try:
             partial.mkdir()
             for name, content in contents.items():
                 with _durable(partial / name) as file:
                     file.write(content)
             if partial.parent == folder or not _rename_unless_taken(partial, folder):
-                _move_into(partial, folder, list(contents), overwrite)
+                _move_into(partial, folder, contents, overwrite)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
@@ -95,17 +96,19 @@ def _rename_unless_taken(partial: Path, folder: Path) -> bool:
     return True
 
 
-def _move_into(partial: Path, folder: Path, names: list[str], overwrite: bool) -> None:
-    for name in names:
-        refuse_existing(folder / name, overwrite=overwrite)
-    with suppress(FileNotFoundError):
-        (folder / names[-1]).unlink()
-    for name in names:
+def _move_into(partial: Path, folder: Path, contents: Mapping[str, bytes], overwrite: bool) -> None:
+    for name, content in contents.items():
+        path = folder / name
+        refuse_existing(
+            path, overwrite=overwrite or (path.is_file() and content.startswith(path.read_bytes()))
+        )
+    (folder / list(contents)[-1]).unlink(missing_ok=True)
+    for name in contents:
         (partial / name).replace(folder / name)
 
 
-def _partial_beside(path: Path) -> Path:
-    return path.parent / f"{PARTIAL}{secrets.token_hex(8)}"
+def _partial_in(folder: Path) -> Path:
+    return folder / f"{PARTIAL}{secrets.token_hex(8)}"
 
 
 @contextmanager

@@ -5,7 +5,7 @@ are, by TLS.
 """
 
 import ipaddress
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -26,9 +26,9 @@ _WORKER_SECONDS = 120
 
 @dataclass(frozen=True)
 class Cluster:
-    """Where jobs run: without an address, on this machine."""
+    """Where jobs run: without a scheduler, on this machine."""
 
-    address: str | None = None
+    scheduler: str | None = None
     """Run on the Dask scheduler at this address, such as tls://head:8786. Off loopback it needs TLS."""
     tls_ca: Path | None = None
     """The certificate of the authority that signed the cluster's certificates."""
@@ -37,9 +37,18 @@ class Cluster:
     tls_key: Path | None = None
     """This client's private key, unless the certificate's file holds it."""
 
+    @property
+    def is_local(self) -> bool:
+        """Whether jobs run in this process."""
+        return self.scheduler is None
+
+    def reachable(self, path: Path) -> Path:
+        """The path by which a job finds a file: a worker has a working directory of its own."""
+        return path if self.is_local else path.absolute()
+
     def checked_address(self) -> str:
         """The address in full, if it may be connected to. Nothing is looked up or sent to decide."""
-        given = self.address or ""
+        given = self.scheduler or ""
         named = f"scheduler {printable(given)}"
         try:
             parts = urlsplit(given if "://" in given else f"//{given}")
@@ -60,7 +69,7 @@ class Cluster:
 
 def run_on_cluster(
     function: Callable[[Job], Outcome], jobs: Iterable[Job], cluster: Cluster
-) -> Iterator[tuple[Job, Outcome | PrnulocError]]:
+) -> Generator[tuple[Job, Outcome | PrnulocError]]:
     """Yield each job with its outcome as the jobs finish. Dask reruns the jobs of a worker that dies."""
     with _connected(cluster) as client:
         from distributed import KilledWorker, as_completed

@@ -1,7 +1,7 @@
 """Running one function over many jobs, on this machine's cores or on a cluster, in bounded memory."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from prnuloc.batch.cluster import Cluster, run_on_cluster
 from prnuloc.compute import thread_count
-from prnuloc.errors import PrnulocError
-from prnuloc.files import printable
+from prnuloc.errors import PrnulocError, as_failure
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -25,7 +24,7 @@ def run_jobs(
     *,
     scheduler: Cluster | None = None,
     weight: Callable[[Job], int] | None = None,
-) -> Iterator[tuple[Job, Outcome | PrnulocError]]:
+) -> Generator[tuple[Job, Outcome | PrnulocError]]:
     """Yield each job with what ``function(job)`` returned, or with its error, as the jobs finish.
 
     Jobs are drawn only as they can start, and nothing is kept of them afterwards.
@@ -39,26 +38,15 @@ def run_jobs(
         the machine's memory. They share one pool of compute threads, so that a lone job has all cores.
     """
     attempt = partial(_attempt, function)
-    if scheduler is not None and scheduler.address is not None:
+    if scheduler is not None and not scheduler.is_local:
         return run_on_cluster(attempt, jobs, scheduler)
     return _run_locally(attempt, jobs, weight or (lambda job: 0))
-
-
-def as_failure(error: Exception) -> PrnulocError:
-    """Any exception as an error of one line."""
-    if isinstance(error, PrnulocError):
-        return error
-    if isinstance(error, MemoryError):
-        return PrnulocError("out of memory")
-    return PrnulocError(printable(f"internal error, please report it: {type(error).__name__}: {error}"))
 
 
 def _attempt(function: Callable[[Job], Outcome], job: Job) -> Outcome | PrnulocError:
     try:
         return function(job)
     except Exception as error:
-        if os.environ.get("PRNULOC_DEBUG") and not isinstance(error, PrnulocError):
-            raise
         # A fresh copy, since a traceback would keep the job's arrays alive.
         failure = as_failure(error)
         return type(failure)(*failure.args)
@@ -66,7 +54,7 @@ def _attempt(function: Callable[[Job], Outcome], job: Job) -> Outcome | PrnulocE
 
 def _run_locally(
     function: Callable[[Job], Outcome], jobs: Iterable[Job], weight: Callable[[Job], int]
-) -> Iterator[tuple[Job, Outcome]]:
+) -> Generator[tuple[Job, Outcome]]:
     threads, budget = thread_count(), _memory() // 2
     running: dict[Future[Outcome], tuple[Job, int]] = {}
 

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -48,15 +47,13 @@ class Photo:
         """Height and width."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    @cached_property
+    @property
     def pixel_sha256(self) -> str:
         """The same for the same pixels, whatever the file's format and bit depth."""
-        pixels = self.pixels
-        if _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
-            pixels = np.ascontiguousarray(pixels[..., :1])
-        digest = hashlib.sha256("{}x{}x{}\n".format(*pixels.shape).encode())
-        digest.update(pixels.data)
-        return digest.hexdigest()
+        # Python 3.11's cached_property would make the threads of a batch hash in turn.
+        if "_sha256" not in vars(self):
+            vars(self)["_sha256"] = _digest(self.pixels)
+        return vars(self)["_sha256"]
 
 
 PhotoSource = str | os.PathLike[str] | np.ndarray | Photo
@@ -120,6 +117,14 @@ def _rescale(array: np.ndarray, unit: float) -> np.ndarray:
         np.clip(band, 0, 255, out=band)
         whole = whole and bool(np.abs(band - np.rint(band)).max() < 1e-4)
     return np.rint(pixels, out=pixels).astype(np.uint8) if whole else pixels
+
+
+def _digest(pixels: np.ndarray) -> str:
+    if _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
+        pixels = np.ascontiguousarray(pixels[..., :1])
+    digest = hashlib.sha256("{}x{}x{}\n".format(*pixels.shape).encode())
+    digest.update(pixels.data)
+    return digest.hexdigest()
 
 
 def _is_grey(pixels: np.ndarray) -> bool:

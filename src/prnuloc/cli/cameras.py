@@ -1,0 +1,154 @@
+"""The commands that make and show camera models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from prnuloc.cli.options import Common, NoiseOptions, Output, Overwrite
+from prnuloc.cli.terminal import note, print_json, print_table, progress_bars, say
+from prnuloc.files import refuse_existing
+from prnuloc.report.wording import pce
+from prnuloc.settings import NoiseSettings
+
+
+def enroll(
+    photos: list[Path],
+    /,
+    *,
+    output: Output,
+    others: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    overwrite: Overwrite = False,
+    settings: NoiseOptions = NoiseSettings(),
+    common: Common = Common(),
+) -> None:
+    """Build a camera model from photos that the camera took.
+
+    Parameters
+    ----------
+    photos
+        Unedited photos, or folders of them.
+    output
+        The model file to write, such as camera.prnu.
+    others
+        Photos of other cameras, from which to estimate σ0 as the paper does.
+    """
+    refuse_existing(output, overwrite=overwrite)
+    from prnuloc.camera import enrolment
+
+    with progress_bars() as progress:
+        camera = enrolment.enroll(photos, others=others or (), settings=settings, progress=progress)
+    _save(camera, output, overwrite, common)
+
+
+def import_fingerprint(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    variable: str | None = None,
+    overwrite: Overwrite = False,
+    settings: NoiseOptions = NoiseSettings(),
+    common: Common = Common(),
+) -> None:
+    """Make a camera model of another tool's fingerprint. It serves identify and the learned method.
+
+    Parameters
+    ----------
+    source
+        A .npy or MATLAB .mat file.
+    output
+        The model file to write, such as camera.prnu.
+    variable
+        The fingerprint's name in a .mat file that holds several arrays.
+    """
+    from prnuloc.camera.model import CameraModel
+
+    _save(
+        CameraModel.from_fingerprint(source, variable=variable, settings=settings), output, overwrite, common
+    )
+
+
+def export_fingerprint(camera: Path, /, *, output: Output, overwrite: Overwrite = False) -> None:
+    """Write a camera model's bare fingerprint.
+
+    Parameters
+    ----------
+    camera
+        The model file.
+    output
+        The .npy or .mat file to write.
+    """
+    from prnuloc.camera.model import CameraModel
+
+    CameraModel.load(camera).export_fingerprint(output, overwrite=overwrite)
+    note(f"Wrote {output}")
+
+
+def inspect(camera: Path, /, *, common: Common = Common()) -> None:
+    """Show a camera model's origin and quality.
+
+    Parameters
+    ----------
+    camera
+        The model file.
+    """
+    from prnuloc.camera.model import CameraModel
+
+    summary = CameraModel.load(camera).summary()
+    if common.json:
+        print_json(summary)
+        return
+    _print_heading(camera, summary)
+    say(f"SHA-256 {summary['sha256']}")
+    say(
+        "Format {format_version}; residual with σ = {settings[sigma]:g} and {settings[levels]} levels".format(
+            **summary
+        )
+    )
+    if summary["scales"]:
+        say(f"λ_etp = {summary['entropy_weight']:.3g}")
+        say()
+        scales = [
+            (str(scale["scale"]), f"{scale['r2']:.3f}", f"{scale['sigma0']:.4f}", f"{scale['sigma1']:.4f}")
+            for scale in summary["scales"]
+        ]
+        print_table([("Window", "R²", "σ0", "σ1"), *scales], ">>>>")
+    if summary["references"]:
+        say()
+        references = [
+            (photo["name"], pce(photo["pce"]), _given(photo["iso"]), _given(photo["focal_length"]))
+            for photo in summary["references"]
+        ]
+        print_table([("Reference", "PCE", "ISO", "Focal length"), *references], "<>>>")
+    _print_cautions(summary)
+
+
+def _save(camera: Any, output: Path, overwrite: bool, common: Common) -> None:
+    camera.save(output, overwrite=overwrite)
+    summary = camera.summary() | {"name": output.stem}
+    if common.json:
+        print_json(summary)
+    else:
+        _print_heading(output, summary)
+        _print_cautions(summary)
+
+
+def _print_heading(path: Path, summary: dict[str, Any]) -> None:
+    origin = "an imported fingerprint"
+    if not summary["imported"]:
+        origin = f"{len(summary['references'])} references with a median PCE of {pce(summary['median_pce'])}"
+    say(
+        f"{path}: {summary['device'] or 'camera'}, {summary['width']} x {summary['height']} px, from {origin}"
+    )
+
+
+def _print_cautions(summary: dict[str, Any]) -> None:
+    for photo in summary["set_aside"]:
+        say(f"Set aside {photo['name']}: {photo['reason']}")
+    for advice in summary["advice"]:
+        say(f"Advice: {advice}")
+
+
+def _given(value: float | None) -> str:
+    return "-" if value is None else f"{value:.6g}"

@@ -1,0 +1,175 @@
+"""The commands that examine photos."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from prnuloc.batch.cluster import Cluster
+from prnuloc.cli.options import ClusterOptions, Common, Output, Overwrite, SearchOption, SettingsOptions
+from prnuloc.cli.terminal import complain, json_list, note, print_table, progress_bars, say
+from prnuloc.files import printable
+from prnuloc.report.wording import chance, pce, percent
+from prnuloc.settings import DEFAULT_METHOD, Settings, method_name
+
+if TYPE_CHECKING:
+    from prnuloc.batch.collection import Outcome
+    from prnuloc.batch.tasks import Task
+
+_CAMERA = ("--camera", "-c")
+
+
+def localize(
+    photos: list[Path],
+    /,
+    *,
+    camera: Annotated[Path, Parameter(name=_CAMERA)],
+    output: Output,
+    method: str = DEFAULT_METHOD,
+    search: SearchOption = "auto",
+    case: str | None = None,
+    examiner: str | None = None,
+    overwrite: Overwrite = False,
+    common: Common = Common(),
+    cluster: ClusterOptions = Cluster(),
+    settings: SettingsOptions = Settings(),
+) -> int:
+    """Find the altered parts of each photo, and write reports.
+
+    Parameters
+    ----------
+    photos
+        Photos, or folders of them.
+    camera
+        The model of the camera that is said to have taken them.
+    output
+        The folder for the results. A rerun does only what is unfinished.
+    method
+        learned, st, sg, so+ms, so+aw, SEG+FUSION or SEG+mo+FUSION, where SEG is slic, ers, etps or eg-etps
+        and FUSION is ms or aw.
+    case
+        A case number for the reports.
+    examiner
+        A name for the reports.
+    """
+    method = method_name(method)
+    from prnuloc.batch.tasks import Localization
+
+    task = Localization(
+        camera=cluster.reachable(camera),
+        method=method,
+        settings=settings,
+        search=search,
+        case=case,
+        examiner=examiner,
+    )
+    return _examine(task, photos, output, overwrite, common, cluster, _print_localization)
+
+
+def identify(
+    photos: list[Path],
+    /,
+    *,
+    camera: Annotated[list[Path], Parameter(name=_CAMERA)],
+    output: Annotated[Path | None, Parameter(name=("--output", "-o"))] = None,
+    search: SearchOption = "auto",
+    overwrite: Overwrite = False,
+    common: Common = Common(),
+    cluster: ClusterOptions = Cluster(),
+) -> int:
+    """Test which camera took each photo.
+
+    Parameters
+    ----------
+    photos
+        Photos, or folders of them.
+    camera
+        A camera model, or a folder of .prnu files. Repeat it for more.
+    output
+        A folder in which to keep the results, with an index. A rerun does only what is unfinished.
+    """
+    from prnuloc.batch.tasks import Identification, find_cameras
+
+    task = Identification(cameras=tuple(map(cluster.reachable, find_cameras(camera))), search=search)
+    return _examine(task, photos, output, overwrite, common, cluster, _print_identification)
+
+
+def _examine(
+    task: "Task",
+    paths: list[Path],
+    output: Path | None,
+    overwrite: bool,
+    common: Common,
+    cluster: Cluster,
+    show: Callable[[Path, dict[str, Any]], None],
+) -> int:
+    from prnuloc.batch.collection import examine
+    from prnuloc.imaging.discovery import find_photos
+    from prnuloc.report.folder import REPORT
+    from prnuloc.report.index import INDEX
+
+    photos, counts = find_photos(paths), Counter[str]()
+    with (
+        progress_bars() as progress,
+        json_list() if common.json else nullcontext() as add,
+        closing(
+            examine(task, photos, output, overwrite=overwrite, cluster=cluster, progress=progress)
+        ) as outcomes,
+    ):
+        for outcome in outcomes:
+            counts[outcome.record["verdict"] if outcome.record else "failed"] += 1
+            counts["finished earlier"] += outcome.reused
+            if outcome.error:
+                complain(outcome.error)
+            if add:
+                add(_as_json(outcome))
+            elif outcome.record:
+                show(outcome.photo, outcome.record)
+    if len(photos) > 1:
+        note(
+            f"{len(photos)} photos: "
+            + ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        )
+        if output and counts["failed"] < len(photos):
+            note(f"Index: {output / INDEX}")
+    elif outcome.folder and (outcome.folder / REPORT).exists():
+        note(f"Report{', finished earlier' if outcome.reused else ''}: {outcome.folder / REPORT}")
+    return 1 if counts["failed"] else 0
+
+
+def _as_json(outcome: "Outcome") -> dict[str, Any]:
+    if outcome.record is None:
+        photo = {"name": printable(outcome.photo.name), "path": printable(outcome.photo)}
+        return {"photo": photo, "error": outcome.error}
+    return {**outcome.record, "folder": outcome.folder and str(outcome.folder)}
+
+
+def _print_localization(photo: Path, record: dict[str, Any]) -> None:
+    say(f"{photo}: {record['verdict']}")
+    say(f"  {record['reason']}")
+    if record["match"]["matched"]:
+        match = record["match"]
+        assessable = percent(record["assessable_share"])
+        say(f"  PCE {pce(match['pce'])}; {match['alignment']['description']}; {assessable} assessable")
+    for caution in record["flags"].values():
+        say(f"  Caution: {caution}")
+
+
+def _print_identification(photo: Path, record: dict[str, Any]) -> None:
+    matched = [match for match in record["matches"] if match["matched"]]
+    names = ", ".join(match["camera"] for match in matched)
+    say(f"{photo}: " + (f"matches {names}" if matched else "no match, which excludes no camera"))
+    print_table([("Camera", "PCE", "Needed", "p-value", "Alignment"), *map(_row, record["matches"])], "<>>><")
+    for match in matched or record["matches"][:1]:
+        for caution in match["flags"].values():
+            say(f"  Caution: {caution}")
+
+
+def _row(match: dict[str, Any]) -> tuple[str, ...]:
+    if not match["searched"]:
+        return match["camera"], "-", "-", "-", "not compared: the sizes do not fit"
+    alignment = match["alignment"]["description"] if match["matched"] else "none found"
+    return match["camera"], pce(match["pce"]), pce(match["threshold"]), chance(match["p_value"]), alignment

@@ -1,0 +1,134 @@
+"""Printing. Results go to stdout and all else to stderr, always as plain text."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any
+
+from prnuloc.files import printable
+from prnuloc.progress import Progress
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def say(line: str = "") -> None:
+    """Print a line of results."""
+    print(printable(line), flush=True)
+
+
+def note(line: str) -> None:
+    """Print a line that is no result."""
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def complain(cause: str) -> None:
+    """Print why something failed."""
+    note(f"prnuloc: {cause}")
+
+
+def print_json(value: Any) -> None:
+    """Print results for a program."""
+    print(json.dumps(value, indent=2, allow_nan=False), flush=True)
+
+
+@contextmanager
+def json_list() -> Iterator[Any]:
+    """A function that prints one more item of a JSON list, so that a long list need not be held."""
+    before = "["
+
+    def add(item: Any) -> None:
+        nonlocal before
+        print(before, json.dumps(item, allow_nan=False), flush=True)
+        before = ","
+
+    yield add
+    print("[]" if before == "[" else "]", flush=True)
+
+
+def print_table(rows: Sequence[Sequence[str]], align: str) -> None:
+    """Print columns under their headings. `align` holds ``<`` or ``>`` for each."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (
+            cell + gap if side == "<" else gap + cell
+            for cell, gap, side in zip(row, gaps, align, strict=True)
+        )
+        say(("  " + "  ".join(cells)).rstrip())
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Show progress: as bars in a terminal, and elsewhere as a line now and then."""
+    with _noting_compilation():
+        if sys.stderr.isatty():
+            with _bars() as progress:
+                yield progress
+        else:
+            yield _lines()
+
+
+@contextmanager
+def _bars() -> Iterator[Progress]:
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (
+        rich.SpinnerColumn(),
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.MofNCompleteColumn(),
+        rich.TimeRemainingColumn(),
+    )
+    console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
+    with rich.Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bars:
+        task, current = bars.add_task("Starting", total=None), ""
+
+        def show(stage: str, done: int, total: int) -> None:
+            nonlocal current
+            if stage != current:
+                current = stage
+                bars.reset(task, description=printable(stage), total=total)
+            bars.update(task, completed=done, total=total)
+
+        yield show
+
+
+def _lines() -> Progress:
+    last = -float("inf")
+
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        if stage.startswith("Waiting") or (total > 1 and time.monotonic() - last >= _SECONDS_BETWEEN_LINES):
+            last = time.monotonic()
+            note(f"{stage}: {done} of {total}" if total > 1 else stage)
+
+    return show
+
+
+def _noting_compilation() -> AbstractContextManager[Any]:
+    """Numba sends this event only for a kernel that it did not find in its cache."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            _note_compilation()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())
+
+
+@cache
+def _note_compilation() -> None:
+    note(
+        "Compiling for this machine, which takes up to a minute. Later runs reuse it if a cache is writable."
+    )
