@@ -3,13 +3,13 @@ import pytest
 
 from prnuloc.errors import ModelError
 from prnuloc.evidence.planes import planes
-from prnuloc.evidence.training import fit_predictor, measure, measure_foreign
+from prnuloc.evidence.training import RIDGE, fit_predictor, measure, measure_foreign
 from prnuloc.noise.residual import analyse
 from prnuloc.settings import SCALES
 from tests.naive.evidence import naive_regressors
 
 SHAPE = (300, 410)
-FINGERPRINT = np.random.default_rng(0).normal(0, 1, SHAPE).astype(np.float32)
+FINGERPRINT = np.random.default_rng(100).normal(0, 1, SHAPE).astype(np.float32)
 
 
 def shoot(seed, fingerprint=FINGERPRINT):
@@ -24,7 +24,7 @@ def records():
     return [measure(shoot(seed), FINGERPRINT) for seed in range(12)]
 
 
-def test_the_fit_is_plain_least_squares_over_windows():
+def test_the_fit_is_least_squares_over_windows():
     analysis = shoot(0)
     whole = planes(analysis, FINGERPRINT).astype(float)
     sums = np.array(
@@ -38,9 +38,10 @@ def test_the_fit_is_plain_least_squares_over_windows():
         np.array([naive_regressors(s) for s in sums]),
         sums[:, 0] / np.sqrt(sums[:, 1] * sums[:, 2]),
     )
-    fitted = design @ np.linalg.lstsq(design, observed, rcond=1e-6)[0]
+    padded = np.vstack([design, np.sqrt(RIDGE * len(design)) * np.eye(15)])
+    fitted = design @ np.linalg.lstsq(padded, np.append(observed, np.zeros(15)))[0]
     predictor = fit_predictor([measure(analysis, FINGERPRINT)])
-    np.testing.assert_allclose(design @ predictor.theta[1], fitted, atol=1e-3)
+    np.testing.assert_allclose(design @ predictor.theta[1], fitted, atol=1e-5)
     assert predictor.sigma1[1] == pytest.approx(np.std(observed - fitted), rel=0.03)
     assert predictor.r2[1] == pytest.approx(1 - np.var(observed - fitted) / np.var(observed), abs=0.01)
 
@@ -59,7 +60,7 @@ def test_the_null_keeps_periodic_patterns():
 
 
 def test_foreign_photos_of_any_size_replace_the_null_where_they_can(records):
-    other = np.random.default_rng(1).normal(0, 1, (120, 500))
+    other = np.random.default_rng(101).normal(0, 1, (120, 500))
     foreign = [measure_foreign(shoot(seed, other), FINGERPRINT) for seed in range(4)]
     own, mixed = fit_predictor(records), fit_predictor(records, foreign)
     assert mixed.sigma0[0] != own.sigma0[0]
@@ -80,3 +81,15 @@ def test_small_photos_fit_only_the_scales_they_hold():
 def test_blank_photos_are_refused():
     with pytest.raises(ModelError, match="blank"):
         fit_predictor([measure(analyse(np.zeros((*SHAPE, 1), np.uint8)), FINGERPRINT)])
+
+
+def test_flat_fields_alone_predict_nothing_wild_for_other_content():
+    rng = np.random.default_rng(0)
+    flats = [180 * (1 + 0.004 * FINGERPRINT) + rng.normal(0, 2, SHAPE) for _ in range(4)]
+    predictor = fit_predictor(
+        measure(analyse(flat.astype(np.uint8)[..., None]), FINGERPRINT) for flat in flats
+    )
+    flat, dark_and_busy = np.array([[0, 0, 0, 0.72, 0.2, 1, 0.14, 1], [0, 0, 0, 0.2, 0.02, 0, 0.004, 1]])
+    assert (
+        0 < naive_regressors(dark_and_busy) @ predictor.theta[2] < naive_regressors(flat) @ predictor.theta[2]
+    )

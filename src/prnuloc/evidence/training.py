@@ -15,6 +15,10 @@ from prnuloc.noise.residual import Analysis
 from prnuloc.regions.blocks import SquareWindows, block_sums
 from prnuloc.settings import SCALES
 
+RIDGE = 1e-3
+"""The weight of ‖θ‖² beside the mean squared error. Flat fields hardly vary in their features, and without
+it their fit predicts correlations near 1 for ordinary scenes. It barely changes a fit to varied photos."""
+
 _BLOCK = 16
 """Training windows lie on this grid. Displacing by it keeps JPEG and colour-filter patterns in the null."""
 _DISPLACEMENTS = ((1 / 3, 1 / 2), (2 / 3, 1 / 4))
@@ -79,11 +83,12 @@ def fit_predictor(records: Iterable[Record], foreign: Iterable[Record] = ()) -> 
 
 
 def _fit(moments: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """θ, σ1 and the adjusted R² from the normal equations. Flat fields alone make these singular."""
+    """θ, σ1 and the adjusted R² from the normal equations."""
     windows, gram, target, squares = moments[0, 0], moments[:-1, :-1], moments[:-1, -1], moments[-1, -1]
-    theta, _, rank, _ = np.linalg.lstsq(gram, target, rcond=1e-12)
-    error = max((squares - 2 * theta @ target + theta @ gram @ theta) / (windows - rank), _SMALLEST_SPREAD**2)
-    variance = max((squares - target[0] ** 2 / windows) / (windows - 1), _SMALLEST_SPREAD**2)
+    theta = np.linalg.solve(gram + RIDGE * windows * np.eye(REGRESSORS), target)
+    error = (squares - 2 * theta @ target + theta @ gram @ theta) / (windows - REGRESSORS)
+    variance = (squares - target[0] ** 2 / windows) / (windows - 1)
+    error, variance = max(error, _SMALLEST_SPREAD**2), max(variance, _SMALLEST_SPREAD**2)
     return theta, math.sqrt(error), 1 - error / variance
 
 
