@@ -10,6 +10,9 @@ from prnuloc.compute import for_bands
 from prnuloc.decision import Shape
 from prnuloc.imaging.orientation import as_stored, upright
 
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom edge, in the fingerprint's pixels."""
+
 TURNS = {
     1: "not turned",
     3: "rotated by 180°",
@@ -56,8 +59,8 @@ class Alignment:
     """Height and width of the photo."""
     frame: Shape
     """Height and width of the fingerprint."""
-    box: tuple[float, float, float, float]
-    """Left, top, right and bottom edge of what the photo shows, in the fingerprint's pixels."""
+    box: Box
+    """What the photo shows: left, top, right and bottom edge in the fingerprint's pixels."""
     orientation: int = 1
     """The EXIF code of the turn: see `TURNS`."""
 

@@ -13,6 +13,7 @@ SMALLEST_SIDE = 64
 USUAL_THRESHOLD = 60.0
 """The PCE that counts as a match when one alignment of one camera is tried."""
 
+_FALSE_MATCHES = 1e-6
 _TILE = 256
 _NEAR = np.arange(-5, 6)
 """Shifts that belong to the peak."""
@@ -77,5 +78,10 @@ def log_p_value(pce: float, trials: float) -> float:
 
 
 def threshold(trials: float) -> float:
-    """The PCE that is as unlikely in `trials` alignments as 60 is in one, to within 1."""
-    return USUAL_THRESHOLD + 2 * math.log(trials)
+    """The PCE that counts as a match: 60 for one alignment, rising slowly, and never at a p-value over 1e-6.
+
+    For one alignment 60 is far stricter than that p-value, since cameras can share artefacts in place.
+    """
+    exponent = 2 * math.log(trials / _FALSE_MATCHES)
+    normal_tail = exponent - math.log(2 * math.pi * (exponent - 7))
+    return max(USUAL_THRESHOLD + math.log(trials) / 2, normal_tail)

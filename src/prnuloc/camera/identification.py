@@ -127,13 +127,13 @@ def _plan(photo: Photo, camera: CameraModel, search: Search, cameras: int) -> li
     refuse_reference(photo, camera)
     if min(photo.shape) < SMALLEST_SIDE:
         return []
-    stages = quick_stages(photo.shape, camera.shape)
+    stages = quick_stages(photo.shape, camera.shape, thorough=search == "full")
     if search == "none":
         return stages[:1] if photo.shape == camera.shape else []
     if search == "full" or (
         search == "auto" and cameras == 1 and sorted(photo.shape) != sorted(camera.shape)
     ):
-        stages += slow_stages(photo.shape, camera.shape, at_any_cost=search == "full")
+        stages += slow_stages(photo.shape, camera.shape, thorough=search == "full")
     return stages
 
 

@@ -3,15 +3,16 @@
 import cv2
 import numpy as np
 
-from prnuloc.camera.alignment import resample, resampling
+from prnuloc.camera.alignment import Box, resample, resampling
 from prnuloc.compute import parallel_map
 
-Box = tuple[float, float, float, float]
-
-_STEPS = (0.5, 0.3, 0.15)
-"""Pixels by which the box's edges are moved, round by round."""
-_MOVES = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-1, 0, 1, 0], [0, -1, 0, 1]])
-"""Shift across, shift down, widen, heighten."""
+_MOVES = np.array([[[1, 0, 1, 0], [0, 1, 0, 1]], [[-1.7, 0, 1.7, 0], [0, -1.7, 0, 1.7]]])
+"""Shift across and down; widen and heighten. Each moves the pixels by 1 in the root mean square."""
+_STEP = 0.35
+"""Pixels of photo or sensor, whichever are larger."""
+_SETTLED = 0.15
+"""Of a step."""
+_MOST_ROUNDS = 20
 
 
 def refine(weighted: np.ndarray, fingerprint: np.ndarray, box: Box, reliable: float = 1.0) -> Box:
@@ -26,14 +27,14 @@ def refine(weighted: np.ndarray, fingerprint: np.ndarray, box: Box, reliable: fl
     """
     edges = np.array(box, float)
     while reliable < 1:
-        edges = _refine_centre(weighted, fingerprint, edges, reliable, _STEPS[:2])
+        edges = _refine_centre(weighted, fingerprint, edges, reliable)
         reliable *= 2
-    left, top, right, bottom = _refine_centre(weighted, fingerprint, edges, 1, _STEPS).tolist()
+    left, top, right, bottom = _refine_centre(weighted, fingerprint, edges, 1).tolist()
     return left, top, right, bottom
 
 
 def _refine_centre(
-    weighted: np.ndarray, fingerprint: np.ndarray, edges: np.ndarray, share: float, steps: tuple[float, ...]
+    weighted: np.ndarray, fingerprint: np.ndarray, edges: np.ndarray, share: float
 ) -> np.ndarray:
     height, width = weighted.shape
     top, left = int(height * (1 - share) / 2), int(width * (1 - share) / 2)
@@ -51,12 +52,15 @@ def _refine_centre(
             np.einsum("ij,ij->i", part, projected).sum(dtype=np.float64) / (cv2.norm(projected) or 1)
         )
 
-    for step in steps:
-        # Widening moves the average pixel half as far as shifting does.
-        moves = _MOVES * np.array([[1], [1], [1.7], [1.7]]) * step * pixel
-        scores = np.array(parallel_map(correlation, [inner, *(inner + moves), *(inner - moves)]))
-        here, ahead, behind = scores[0], scores[1:5], scores[5:]
-        # The top of the parabola through each three scores, or else a full step uphill.
-        bend = np.maximum(2 * here - ahead - behind, np.abs(ahead - behind) / 3 + 1e-30)
-        inner = inner + ((ahead - behind) / (2 * bend)) @ moves
+    for _ in range(_MOST_ROUNDS):
+        travelled = 0.0
+        for moves in _MOVES * _STEP * pixel:
+            scores = np.array(parallel_map(correlation, [inner, *(inner + moves), *(inner - moves)]))
+            here, ahead, behind = scores[0], scores[1:3], scores[3:]
+            # To the top of the parabola through each three scores, but by no more than two steps.
+            bend = np.maximum(2 * here - ahead - behind, np.abs(ahead - behind) / 4 + 1e-30)
+            steps = (ahead - behind) / (2 * bend)
+            inner, travelled = inner + steps @ moves, max(travelled, np.abs(steps).max())
+        if travelled < _SETTLED:
+            break
     return inner - inward / (1 - 2 * inward) * (np.roll(inner, 2) - inner)

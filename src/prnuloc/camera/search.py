@@ -1,15 +1,15 @@
 """The stages of the search for a photo's alignment, cheapest first."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from prnuloc.camera import shifts
-from prnuloc.camera.alignment import TURNS, Alignment, turn_back, turned_shape
-from prnuloc.camera.correlation import pce, spectrum
+from prnuloc.camera.alignment import TURNS, Alignment, Box, turn_back, turned_shape
+from prnuloc.camera.correlation import USUAL_THRESHOLD, pce, spectrum
 from prnuloc.camera.refinement import refine
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
@@ -21,14 +21,16 @@ _SLACK = 1.005
 """For sizes that were rounded."""
 _ASPECT_TOLERANCE = 0.02
 
-_PATCH_SIDES = (400, 1024)
-_SWEEP_BUDGET = 2.5e9
-"""Orientations x fingerprint pixels x patch side, for one sweep over the scales."""
+_SMALL_PATCH, _LARGEST_PATCH = 400, 2048
+_SWEEP_BUDGET = 1.7e10
+"""Transforms a scale x fingerprint pixels x patch side, for one sweep over the scales."""
 _AFFORDABLE_FRAME = 8e6
 """Pixels up to which the default search combines crop and resize with every orientation."""
+_WORTH_POLISHING = 12.0
+"""The PCE from which a resize of the whole frame is refined."""
 _PROMISING = 3
 """Peaks of a sweep that are refined on the whole photo."""
-_SUBPIXEL_TRIALS = 256
+_SUBPIXEL_TRIALS = 16
 """Independent alignments that refinement can choose among, generously counted."""
 
 
@@ -56,8 +58,12 @@ def fits(shape: Shape, frame: Shape) -> bool:
     return any(_lowest_scale(shape, frame, code) <= LARGEST_SCALE * _SLACK for code in (1, 6))
 
 
-def quick_stages(shape: Shape, frame: Shape) -> list[Stage]:
-    """Everything but crop and resize together, as far as the sizes allow."""
+def quick_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
+    """Everything but crop and resize together, as far as the sizes allow.
+
+    If `thorough`, even a photo of the frame's size is not assumed to be unresized.
+    """
+    try_whole, freedom = (_try_resizes, _SUBPIXEL_TRIALS) if thorough else (_try_turns, 1)
     whole = [code for code in TURNS if turned_shape(shape, code) == frame]
     rest = [code for code in TURNS if code not in whole]
     resized = [code for code in rest if _is_resized_frame(turned_shape(shape, code), frame)]
@@ -65,32 +71,49 @@ def quick_stages(shape: Shape, frame: Shape) -> list[Stage]:
     turned = [code for code in whole if code != 1]
     places = sum(math.prod(np.subtract(frame, turned_shape(shape, code)) + 1.0) for code in cropped)
     stages = [
-        Stage("as stored", int(1 in whole), partial(_try_turns, [1])),
-        Stage("rotated or mirrored", len(turned), partial(_try_turns, turned)),
+        Stage("as stored", (1 in whole) * freedom, partial(try_whole, [1])),
+        Stage("rotated or mirrored", len(turned) * freedom, partial(try_whole, turned)),
         Stage("resized, in any orientation", len(resized) * _SUBPIXEL_TRIALS, partial(_try_resizes, resized)),
         Stage("cropped, in any orientation", places, partial(_try_crops, cropped)),
     ]
+    if any(_lowest_scale(shape, frame, code) > 1 - _ASPECT_TOLERANCE for code in cropped):
+        stages[2:] = stages[3], stages[2]  # A thin crop would pass for a resize, in part of the photo.
     return [stage for stage in stages if stage.trials]
 
 
-def slow_stages(shape: Shape, frame: Shape, *, at_any_cost: bool) -> list[Stage]:
+def slow_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
     """Crop and resize together: first unturned, which is usual, and then turned."""
-    if at_any_cost or math.prod(frame) <= _AFFORDABLE_FRAME:
+    if thorough or math.prod(frame) <= _AFFORDABLE_FRAME:
         families = {"cropped and resized": [1], "cropped, resized and rotated or mirrored": list(TURNS)[1:]}
     else:
         families = {"cropped and resized": [1], "cropped, resized and rotated by 90°": [6, 8]}
     stages = []
     for name, family in families.items():
         if codes := [code for code in family if _lowest_scale(shape, frame, code) <= LARGEST_SCALE * _SLACK]:
-            trials = len(codes) * math.prod(frame) * max(frame) * math.log(LARGEST_SCALE / SMALLEST_SCALE)
-            stages.append(Stage(name, trials * _SUBPIXEL_TRIALS, partial(_try_crops_and_resizes, codes)))
+            trials = sum(_count_crops_and_resizes(shape, frame, code) for code in codes)
+            stages.append(Stage(name, trials, partial(_try_crops_and_resizes, codes)))
     return stages
 
 
-def _lowest_scale(shape: Shape, frame: Shape, orientation: int) -> float:
+def _lowest_scale(shape: tuple[int, ...], frame: tuple[int, ...], orientation: int) -> float:
     """The scale at which the photo just fits in the frame."""
     height, width = turned_shape(shape, orientation)
     return max(height / frame[0], width / frame[1])
+
+
+def _scale_range(shape: tuple[int, ...], frame: tuple[int, ...], orientation: int) -> tuple[float, float]:
+    return max(_lowest_scale(shape, frame, orientation), SMALLEST_SCALE / _SLACK), LARGEST_SCALE * _SLACK
+
+
+def _count_crops_and_resizes(shape: Shape, frame: Shape, orientation: int) -> float:
+    """Every whole shift of a box of every whole length, times what refinement adds."""
+    (height, width), (lowest, highest) = (
+        turned_shape(shape, orientation),
+        _scale_range(shape, frame, orientation),
+    )
+    scales = max(shape) / np.arange(max(shape) / highest, max(shape) / lowest + 1)
+    places = (np.abs(frame[0] - height / scales) + 4) * (np.abs(frame[1] - width / scales) + 4)
+    return float(places.sum()) * _SUBPIXEL_TRIALS
 
 
 def _is_resized_frame(shape: Shape, frame: Shape) -> bool:
@@ -99,15 +122,15 @@ def _is_resized_frame(shape: Shape, frame: Shape) -> bool:
 
 
 def _place(
-    weighted: np.ndarray, fingerprint: np.ndarray, orientation: int, box: Sequence[float] | None = None
+    weighted: np.ndarray, fingerprint: np.ndarray, orientation: int, box: Box | None = None
 ) -> Finding:
     """Measure one alignment; without a box, that of the whole frame."""
     frame = turned_shape(fingerprint.shape, 1)
-    left, top, right, bottom = box or (0, 0, frame[1], frame[0])
+    box = box or (0, 0, frame[1], frame[0])
     alignment = Alignment(
         shape=turned_shape(weighted.shape, 1),
         frame=frame,
-        box=(left, top, right, bottom),
+        box=box,
         orientation=orientation,
     )
     return Finding(alignment, pce(weighted, alignment.project(fingerprint)))
@@ -117,17 +140,21 @@ def _try_turns(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) 
     yield max((_place(weighted, fingerprint, code) for code in codes), key=lambda finding: finding.pce)
 
 
+def _polish(weighted: np.ndarray, fingerprint: np.ndarray, rough: Finding) -> Finding:
+    """Refine an alignment, and keep the result if it is clearly better.
+
+    A scale that is slightly wrong still matches, but leaves the rest of the photo looking forged. Programs
+    also differ by up to a pixel in where they put the edges of a resized image.
+    """
+    code = rough.alignment.orientation
+    box = refine(turn_back(weighted, code), fingerprint, rough.alignment.box)
+    refined = _place(weighted, fingerprint, code, box)
+    return refined if refined.pce > 1.02 * rough.pce + 15 else rough
+
+
 def _try_resizes(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Finding]:
-    """Programs differ by up to a pixel in where they put the frame's edges."""
-    (plain,) = _try_turns(codes, weighted, fingerprint)
-    if plain.pce < 9:
-        yield plain
-        return
-    code = plain.alignment.orientation
-    refined = _place(
-        weighted, fingerprint, code, refine(turn_back(weighted, code), fingerprint, plain.alignment.box)
-    )
-    yield refined if refined.pce > 1.01 * plain.pce + 15 else plain
+    (rough,) = _try_turns(codes, weighted, fingerprint)
+    yield _polish(weighted, fingerprint, rough) if rough.pce > _WORTH_POLISHING else rough
 
 
 def _try_crops(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Finding]:
@@ -137,33 +164,37 @@ def _try_crops(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) 
     batch = len(codes) if fingerprint.size <= _AFFORDABLE_FRAME else 1
     for start in range(0, len(codes), batch):
         peak = max(parallel_map(find, codes[start : start + batch]), key=lambda peak: peak.score)
-        height, width = turned_shape(weighted.shape, peak.orientation)
-        yield _place(
-            weighted,
-            fingerprint,
-            peak.orientation,
-            (peak.left, peak.top, peak.left + width, peak.top + height),
-        )
+        rough = _place(weighted, fingerprint, peak.orientation, peak.box)
+        yield _polish(weighted, fingerprint, rough) if rough.pce > USUAL_THRESHOLD else rough
 
 
 def _try_crops_and_resizes(
     codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray
 ) -> Iterator[Finding]:
-    """Sweep the scales with the photo's centre: a small patch is quick, and a large one finds weak patterns."""
-    shape, frame = turned_shape(weighted.shape, 1), turned_shape(fingerprint.shape, 1)
-    smallest, largest = _PATCH_SIDES
-    affordable = min(largest, max(shape), int(_SWEEP_BUDGET * 4 / len(codes) / fingerprint.size))
-    for side in [smallest, affordable] if affordable > 1.5 * smallest else [max(smallest, affordable)]:
-        top, left = (max(length - side, 0) // 2 for length in shape)
-        patch = np.ascontiguousarray(weighted[top : shape[0] - top, left : shape[1] - left])
+    """Sweep the scales with the photo's centre: a small patch is quick, and a large one finds more."""
+    affordable = min(
+        max(weighted.shape), _LARGEST_PATCH, int(_SWEEP_BUDGET / (len(codes) + 1) / fingerprint.size)
+    )
+    for side in (
+        [_SMALL_PATCH, affordable] if affordable > 1.5 * _SMALL_PATCH else [max(_SMALL_PATCH, affordable)]
+    ):
         peaks: list[shifts.Peak] = []
         for family in filter(None, ([c for c in codes if c <= 4], [c for c in codes if c > 4])):
-            lowest = max(_lowest_scale(shape, frame, family[0]), SMALLEST_SCALE / _SLACK)
-            scales = shifts.scale_grid(patch.shape, lowest, LARGEST_SCALE * _SLACK)
-            peaks += shifts.sweep_scales(patch, (top, left), fingerprint, family, scales)
+            scales = _scale_range(weighted.shape, fingerprint.shape, family[0])
+            peaks += shifts.sweep_scales(weighted, fingerprint, family, side, scales)
         for peak in sorted(peaks, key=lambda peak: -peak.score)[:_PROMISING]:
-            down, across = (margin / peak.scale for margin in turned_shape((top, left), peak.orientation))
-            height, width = (length / peak.scale for length in turned_shape(shape, peak.orientation))
-            box = peak.left - across, peak.top - down, peak.left - across + width, peak.top - down + height
-            box = refine(turn_back(weighted, peak.orientation), fingerprint, box, side / max(shape))
-            yield _place(weighted, fingerprint, peak.orientation, box)
+            box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, peak.share)
+            finding = _place(weighted, fingerprint, peak.orientation, box)
+            yield _reconsider(weighted, fingerprint, finding) if finding.pce > USUAL_THRESHOLD else finding
+
+
+def _reconsider(weighted: np.ndarray, fingerprint: np.ndarray, finding: Finding) -> Finding:
+    """Seek the shift again with the whole photo: its centre may have been cloned from elsewhere in it."""
+    code, scale = finding.alignment.orientation, finding.alignment.scale
+    family = [other for other in TURNS if (other > 4) == (code > 4)]
+    peaks = shifts.sweep_scales(weighted, fingerprint, family, 2 * max(weighted.shape), (scale, scale))
+    peak = max(peaks, key=lambda peak: peak.score)
+    if peak.orientation == code and np.allclose(peak.box, finding.alignment.box, rtol=0, atol=3):
+        return finding
+    box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, 0.5)
+    return max(finding, _place(weighted, fingerprint, peak.orientation, box), key=lambda one: one.pce)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from prnuloc.camera.alignment import turn, turn_back
+from prnuloc.camera.alignment import Box, turn, turn_back
 from prnuloc.camera.correlation import spectrum
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
@@ -18,15 +18,15 @@ _SCALE_STEP = 2.6
 
 @dataclass(frozen=True)
 class Peak:
-    """The best place for a patch."""
+    """The best place for a photo."""
 
     score: float
     """The correlation in standard deviations of the other shifts."""
     orientation: int
-    scale: float
-    top: float
-    left: float
-    """The patch's corner in the fingerprint's pixels."""
+    box: Box
+    """Where the whole photo then lies."""
+    share: float = 1.0
+    """Of the photo's longer side, that the correlation covered."""
 
 
 def fast_shape(shape: tuple[int, ...]) -> Shape:
@@ -39,60 +39,52 @@ def find_crop(weighted: np.ndarray, frame: np.ndarray, frame_shape: Shape, orien
     patch = turn_back(weighted, orientation)
     room = frame_shape[0] - patch.shape[0], frame_shape[1] - patch.shape[1]
     score, top, left = _best_shift(frame, spectrum(patch, frame.shape), (0, 0), room)
-    return Peak(score, orientation, 1.0, top, left)
+    return Peak(score, orientation, (left, top, left + patch.shape[1], top + patch.shape[0]))
 
 
 def sweep_scales(
-    patch: np.ndarray,
-    margins: tuple[float, float],
+    weighted: np.ndarray,
     fingerprint: np.ndarray,
     orientations: Sequence[int],
-    scales: np.ndarray,
+    side: int,
+    scales: tuple[float, float],
 ) -> list[Peak]:
-    """The best place of a resized patch at each scale and orientation.
+    """The best place of the photo at each orientation, and each of many scales in a range.
 
-    Parameters
-    ----------
-    patch : the centre of the photo's weighted residual
-    margins : the rows and columns of the photo on each side of the patch, which must fit in the frame too
-    orientations : either all or none of them must swap height and width
+    Only a central patch is correlated, of at most `side` pixels of photo or sensor, whichever are larger.
+    Either all or none of the orientations must swap height and width.
     """
-    swapped = orientations[0] > 4
-    if swapped:
-        patch, margins = cv2.transpose(patch), margins[::-1]
-    height, width = fingerprint.shape
-    shape = fast_shape(fingerprint.shape)
+    photo = cv2.transpose(weighted) if orientations[0] > 4 else weighted
+    frame, size = np.array(fingerprint.shape), np.array(photo.shape)
+    padded = fast_shape(fingerprint.shape)
     # Mirroring the fingerprint once spares transforming every resized patch in every orientation.
     mirrorings = {code: {5: 1, 6: 4, 7: 3, 8: 2}.get(code, code) for code in orientations}
-    frames = {code: spectrum(turn(fingerprint, mirroring), shape) for code, mirroring in mirrorings.items()}
+    spectra = {code: spectrum(turn(fingerprint, mirroring), padded) for code, mirroring in mirrorings.items()}
 
     def try_scale(scale: float) -> list[Peak]:
-        source = patch if scale < 1.2 else cv2.GaussianBlur(patch, (5, 5), 0.4 * math.sqrt(scale**2 - 1))
-        resized = cv2.resize(source, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_CUBIC)
-        transformed, peaks = spectrum(resized[:height, :width], shape), []
-        spare = height - patch.shape[0] / scale, width - patch.shape[1] / scale
-        first = [
-            max(int(min(margin / scale, room / 2)) - 2, 0)
-            for margin, room in zip(margins, spare, strict=True)
-        ]
-        last = [max(math.ceil(room) - start, start) for room, start in zip(spare, first, strict=True)]
-        for code, frame in frames.items():
-            score, top, left = _best_shift(frame, transformed, first, last)
-            down, across = mirrorings[code] in (3, 4), mirrorings[code] in (2, 3)
-            peaks.append(
-                Peak(score, code, scale, spare[0] - top if down else top, spare[1] - left if across else left)
-            )
+        margins = np.maximum(size - int(side * max(scale, 1)), 0) // 2
+        patch = photo[margins[0] : size[0] - margins[0], margins[1] : size[1] - margins[1]]
+        if scale > 1.2:
+            patch = cv2.GaussianBlur(patch, (5, 5), 0.4 * math.sqrt(scale**2 - 1))
+        patch = cv2.resize(patch, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_CUBIC)
+        transformed = spectrum(patch[: frame[0], : frame[1]], padded)
+        # The shifts of the patch that keep the whole photo inside the frame, give or take rounding.
+        room, share = frame - size / scale, side * max(scale, 1) / size.max()
+        first = np.maximum(margins / scale - 2, 0).astype(int)
+        last = np.ceil(margins / scale + np.maximum(room, 0) + 1).astype(int)
+        peaks = []
+        for code, mirroring in mirrorings.items():
+            score, *shift = _best_shift(spectra[code], transformed, first.tolist(), last.tolist())
+            corner = shift - margins / scale
+            top, left = np.where([mirroring in (3, 4), mirroring in (2, 3)], room - corner, corner).tolist()
+            bottom, right = ((top, left) + size / scale).tolist()
+            peaks.append(Peak(score, code, (left, top, right, bottom), share))
         return peaks
 
-    return [peak for peaks in parallel_map(try_scale, scales.tolist()) for peak in peaks]
-
-
-def scale_grid(patch_shape: tuple[int, ...], lowest: float, highest: float) -> np.ndarray:
-    """Scales so close that the nearest misplaces the patch's ends by under a pixel of photo or sensor."""
-    scales = [lowest]
-    while scales[-1] < highest:
-        scales.append(scales[-1] * (1 + _SCALE_STEP * max(scales[-1], 1) / max(patch_shape)))
-    return np.array(scales)
+    grid = [scales[0]]
+    while grid[-1] < scales[1]:
+        grid.append(grid[-1] * (1 + _SCALE_STEP / min(side, size.max() / max(grid[-1], 1))))
+    return [peak for peaks in parallel_map(try_scale, grid) for peak in peaks]
 
 
 def _best_shift(
