@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -46,6 +46,14 @@ def refuse_existing(path: Path, *, overwrite: bool) -> None:
         raise OutputError(f"{printable(path)}: already exists, and is not a file")
     if not overwrite:
         raise OutputError(f"{printable(path)}: already exists; use --overwrite to replace it")
+
+
+def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise `OutputError` if an output would replace an input, which not even ``--overwrite`` allows."""
+    existing = {os.path.realpath(path): path for path in outputs if os.path.lexists(path)}
+    for path in inputs if existing else ():
+        if clash := existing.get(os.path.realpath(path)):
+            raise OutputError(f"{printable(clash)}: is an input, so it cannot be an output")
 
 
 @contextmanager

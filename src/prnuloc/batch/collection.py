@@ -12,7 +12,8 @@ from prnuloc.batch.jobs import run_jobs
 from prnuloc.batch.output import assign_folders, holding, is_finished
 from prnuloc.batch.tasks import Task
 from prnuloc.errors import ModelError, OutputError, PrnulocError, SettingsError
-from prnuloc.files import printable, write_folder_atomically
+from prnuloc.files import printable, refuse_inputs, write_folder_atomically
+from prnuloc.imaging.discovery import RESULT_IMAGES
 from prnuloc.imaging.photo import MAX_PIXELS
 from prnuloc.imaging.reading import read_photo
 from prnuloc.progress import Progress, silent
@@ -62,6 +63,7 @@ def examine(
     with holding(output, progress):
         refuse_foreign_index(output, overwrite=overwrite)
         folders = assign_folders(photos, output)
+        refuse_inputs((folder / name for folder in folders for name in RESULT_IMAGES), photos)
         settled = _settle(photos, folders, request, overwrite, progress)
         left = {place: photo for place, photo in enumerate(photos) if place not in settled}
         failures = []

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from prnuloc.cli.options import Common, NoiseOptions, Output, Overwrite
 from prnuloc.cli.terminal import note, print_json, print_table, progress_bars, say
-from prnuloc.files import refuse_existing
+from prnuloc.files import refuse_existing, refuse_inputs
 from prnuloc.report.wording import pce
 from prnuloc.settings import NoiseSettings
 
@@ -35,7 +35,9 @@ def enroll(
     """
     refuse_existing(output, overwrite=overwrite)
     from prnuloc.camera import enrolment
+    from prnuloc.imaging.discovery import find_photos
 
+    refuse_inputs([output], find_photos(photos + (others or [])))
     with progress_bars() as progress:
         camera = enrolment.enroll(photos, others=others or (), settings=settings, progress=progress)
     _save(camera, output, overwrite, common)
@@ -64,6 +66,7 @@ def import_fingerprint(
     """
     from prnuloc.camera.model import CameraModel
 
+    refuse_inputs([output], [source])
     _save(
         CameraModel.from_fingerprint(source, variable=variable, settings=settings), output, overwrite, common
     )
@@ -81,6 +84,7 @@ def export_fingerprint(camera: Path, /, *, output: Output, overwrite: Overwrite 
     """
     from prnuloc.camera.model import CameraModel
 
+    refuse_inputs([output], [camera])
     CameraModel.load(camera).export_fingerprint(output, overwrite=overwrite)
     note(f"Wrote {output}")
 

@@ -21,7 +21,8 @@ SearchOption = Annotated[
     Search,
     Parameter(
         help="The alignments to try. none: the photo as stored. quick: also turned, and cropped or resized. "
-        "full: also cropped and resized, which is slow. auto: full for one camera and a photo of another size."
+        "full: also cropped and resized, which is slow. "
+        "auto: full for one camera and a photo of another size."
     ),
 ]
 

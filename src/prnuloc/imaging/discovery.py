@@ -12,7 +12,8 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
 _SIDECAR_SUFFIXES = {".xmp", ".aae", ".thm", ".pp3", ".dop"}
-_OWN_IMAGES = {"mask.png", "probability.png"}
+RESULT_IMAGES = {"mask.png", "probability.png"}
+"""The images that prnuloc writes beside a report."""
 
 
 def find_photos(paths: Paths) -> list[Path]:
@@ -52,7 +53,7 @@ def _search(path: Path, seen: set[str]) -> Iterator[Path]:
         yield path
         return
     names = {entry.name for entry in entries}
-    own = _OWN_IMAGES if {"result.json", "report.html"} & names and names >= _OWN_IMAGES else set()
+    own = RESULT_IMAGES if {"result.json", "report.html"} & names and names >= RESULT_IMAGES else set()
     for entry in entries:
         if entry.name.startswith(".") or entry.name.lower() in _CLUTTER or entry.name in own:
             continue

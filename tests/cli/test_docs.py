@@ -1,0 +1,50 @@
+"""Runs the manual's examples on the files of `tests.simulated`.
+
+Each page's ``python`` blocks run in one namespace. Of its ``sh`` blocks, the lines that start with
+``prnuloc`` run. What a block writes with ``-o`` or ``save`` is removed just before it. No other block runs.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from prnuloc.cli import run
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(
+        r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_examples_run(page, workspace):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    namespace = {"__name__": "__main__"}
+    for language, code in examples(page):
+        for name in re.findall(r"""(?:\s-o |--output |\.save\(")([\w./-]+)""", code):
+            if (path := Path(name).resolve()).exists() and workspace in path.parents:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+            continue
+        for line in re.findall(r"^prnuloc .*", code.replace("\\\n", ""), re.MULTILINE):
+            if re.search(r"[*|<>$]|--threads", line):
+                assert subprocess.run(line, shell=True, env=environment).returncode == 0, line
+            else:
+                assert run(shlex.split(line, comments=True)[1:]) == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
