@@ -47,7 +47,7 @@ def read_photo(source: PhotoSource) -> Photo:
 def file_sha256(path: Path) -> str:
     """What `read_photo` would give as `Photo.file_sha256`, without decoding."""
     with _opened(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @contextmanager

@@ -77,8 +77,7 @@ def render_files(result: Result, photo: Photo, camera: CameraModel, request: Rec
 
 
 def _page(result: Result, record: Record, camera: CameraModel, layers: Layers) -> bytes:
-    defaults = dict(_flatten(asdict(Settings())))
-    settings = dict(_flatten(asdict(result.settings)))
+    defaults, settings = (list(_listed(asdict(chosen))) for chosen in (Settings(), result.settings))
     page = template(REPORT).render(
         record=record,
         match=result.match,
@@ -86,18 +85,19 @@ def _page(result: Result, record: Record, camera: CameraModel, layers: Layers) -
         layers=layers,
         heat_colours=heat_colours(),
         settings=settings,
-        changed=[name for name, value in settings.items() if value != defaults[name]],
+        changed=[setting["option"] for setting in settings if setting not in defaults],
         rates=measured_rates(result.method, result.settings),
         interval=interval,
     )
     return page.encode()
 
 
-def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each setting under the name of its option."""
-    for name, value in settings.items():
-        name = prefix + name.replace("_", "-")
+def _listed(settings: dict[str, Any], group: str = "") -> Iterator[dict[str, str]]:
+    """Each setting as text, under the name of its option."""
+    for field, value in settings.items():
+        name = field.replace("_", "-")
         if isinstance(value, dict):
-            yield from _flatten(value, f"{name}.")
+            yield from _listed(value, name)
         else:
-            yield name, "automatic" if value is None else " ".join(f"{item:.10g}" for item in np.ravel(value))
+            text = "automatic" if value is None else ", ".join(f"{item:.10g}" for item in np.ravel(value))
+            yield {"group": group, "name": name, "option": f"{group}.{name}".lstrip("."), "value": text}

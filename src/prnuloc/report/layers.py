@@ -32,6 +32,8 @@ class Layers:
     """The mask as an SVG path."""
     boxes: list[tuple[int, int, int, int]]
     """Left, top, right and bottom of each region."""
+    anchors: list[tuple[int, int]]
+    """Where each region's number stands."""
 
 
 def draw_layers(result: Result, photo: Photo, levels: np.ndarray) -> Layers:
@@ -46,6 +48,7 @@ def draw_layers(result: Result, photo: Photo, levels: np.ndarray) -> Layers:
     heat = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
     assessable = shown(result.assessable.view(np.uint8), _PHOTO_SIDE, cv2.INTER_NEAREST_EXACT)
     mask = shown(result.mask.view(np.uint8), _PHOTO_SIDE, cv2.INTER_NEAREST_EXACT)
+    boxes = [upright_box(region.box, photo.shape, orientation) for region in result.regions]
     return Layers(
         width=width,
         height=height,
@@ -54,7 +57,8 @@ def draw_layers(result: Result, photo: Photo, levels: np.ndarray) -> Layers:
         levels=_address("png", encode_png(levels)),
         cannot_tell=_address("png", encode_png(assessable == 0)),
         outline=_outline(mask, np.array([width / mask.shape[1], height / mask.shape[0]])),
-        boxes=[upright_box(region.box, photo.shape, orientation) for region in result.regions],
+        boxes=boxes,
+        anchors=[_anchor(upright(result.mask, orientation), box) for box in boxes],
     )
 
 
@@ -69,6 +73,14 @@ def _shrink(image: np.ndarray, side: int, how: int) -> np.ndarray:
     height, width = image.shape[:2]
     step = min(-(-max(height, width) // side), height, width)
     return image if step == 1 else cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=how)
+
+
+def _anchor(mask: np.ndarray, box: tuple[int, int, int, int]) -> tuple[int, int]:
+    """The top of a region, moved in from the photo's edges far enough for a number to fit."""
+    left, top, right, _ = box
+    margin, marked = max(mask.shape) // 60, np.flatnonzero(mask[top, left:right])
+    x = left + int(marked[len(marked) // 2]) if len(marked) else left
+    return min(max(x, margin), mask.shape[1] - margin), max(top, 2 * margin)
 
 
 def _outline(mask: np.ndarray, scale: np.ndarray) -> str:
