@@ -172,6 +172,15 @@ def test_a_lost_sector_is_refused(read, name):
         read(content)
 
 
+def test_zeros_in_a_jpeg_are_refused_wherever_they_fall_unless_they_are_flat_picture(read):
+    for start in range(2000, len(JPEG) - 600, 1500):
+        for size in (512, len(JPEG) - start - 2):
+            with pytest.raises(PhotoError, match="damaged"):
+                read(JPEG[:start] + bytes(size) + JPEG[start + size :])
+    flat = saved("JPEG", Image.new("RGB", (800, 800), "white"), optimize=True)
+    assert bytes(1000) in flat and read(flat).pixels.min() == 255
+
+
 def test_a_flipped_bit_in_a_png_is_refused(read):
     content = bytearray(saved("PNG", compress_level=0))
     content[-100] ^= 1

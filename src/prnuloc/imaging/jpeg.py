@@ -14,7 +14,9 @@ from prnuloc.imaging.photo import Metadata, check_size
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _SEQUENTIAL = (0xC0, 0xC1)
-_SCAN, _JFIF, _EXIF, _ADOBE = 0xDA, 0xE0, 0xE1, 0xEE
+_LUMA_AC = 0x10
+_BLANKED = bytes(256)
+_HUFFMAN, _SCAN, _JFIF, _EXIF, _ADOBE = 0xC4, 0xDA, 0xE0, 0xE1, 0xEE
 _PLAIN_JFIF = b"JFIF\0\1\1\0\0\1\0\1\0\0"
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 
@@ -28,6 +30,7 @@ class _Header:
     exif: bytes = b""
     frame: int = 0
     components: int = 0
+    zeros_end_a_block: bool | None = None
     end: int = 2
 
 
@@ -36,12 +39,19 @@ def decode_jpeg(data: bytes) -> tuple[np.ndarray, Metadata]:
     header = _read_header(data)
     stream = b"".join([b"\xff\xd8", *header.segments, memoryview(data)[header.end :]])
     colorspace = "GRAY" if header.components == 1 else "RGB"
+    end, padding = data.find(b"\xff\xd9", header.end), 0
     try:
         pixels = simplejpeg.decode_jpeg(stream, colorspace, strict=True)
     except ValueError as error:
-        if not _is_zero_padding(str(error), data, header.end):
+        # Some cameras pad the last block with zeros.
+        padding = int(left_over[1]) if (left_over := _LEFT_OVER.search(str(error))) else 0
+        if not padding or data.count(0, end - padding, end) < padding:
             raise PhotoError(f"damaged or unsupported JPEG data ({error})") from error
         pixels = simplejpeg.decode_jpeg(stream, colorspace, strict=False)
+    # Zeros always decode, but a long run of them is picture only where they stand for empty blocks.
+    zeros_are_suspect = padding or (header.frame in _SEQUENTIAL and header.zeros_end_a_block is False)
+    if zeros_are_suspect and data.find(_BLANKED, header.end, end - padding) >= 0:
+        raise PhotoError("damaged JPEG data (part of the file is blank)")
     return pixels, Tags(header.exif).metadata()
 
 
@@ -60,6 +70,8 @@ def _read_header(data: bytes) -> _Header:
             check_size(height, width)
         elif marker == _EXIF and body.startswith(b"Exif\0"):
             header.exif = header.exif or body[6:]
+        elif marker == _HUFFMAN and header.zeros_end_a_block is None:
+            header.zeros_end_a_block = _zeros_end_a_block(body)
         elif marker == _SCAN and header.frame in _SEQUENTIAL:
             body = body[:-3] + b"\0\x3f\0"  # Some phones leave these three unused fields at zero.
         if marker == _JFIF and body.startswith(b"JFIF\0"):
@@ -75,8 +87,10 @@ def _segment(marker: int, body: bytes) -> bytes:
     return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
 
 
-def _is_zero_padding(complaint: str, data: bytes, scan: int) -> bool:
-    """Whether the decoder's only complaint is of zeros after the last block, which some cameras write."""
-    left_over = _LEFT_OVER.search(complaint)
-    end = data.find(b"\xff\xd9", scan)
-    return left_over is not None and not any(data[end - int(left_over[1]) : end])
+def _zeros_end_a_block(tables: bytes) -> bool | None:
+    """Whether the code of all zeros ends a block of luma, if these Huffman tables include that one."""
+    while len(tables) > 17:
+        if tables[0] == _LUMA_AC:
+            return tables[17] == 0
+        tables = tables[17 + sum(tables[1:17]) :]
+    return None
