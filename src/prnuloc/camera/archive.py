@@ -6,6 +6,7 @@ The checksum is the zip comment, which ends the file: the SHA-256 of everything 
 import hashlib
 import json
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ VERSION = 1
 _MANIFEST = "manifest.json"
 _PLACEHOLDER = b"?" * 64
 _CHUNK = 2**20
+_LONGEST_MANIFEST = 2**26
 _FOREIGN = "not a prnuloc camera model; make one with `prnuloc enroll`"
 
 
@@ -81,7 +83,15 @@ def read_archive(file: BinaryIO) -> tuple[dict[str, Any], dict[str, np.ndarray],
             sha256 = _verify(file)
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             return manifest, {name.removesuffix(".npy"): _read_array(archive, name) for name in names}, sha256
-    except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError, MemoryError) as error:
+    except (
+        zipfile.BadZipFile,
+        ValueError,
+        EOFError,
+        OSError,
+        RuntimeError,
+        MemoryError,
+        zlib.error,
+    ) as error:
         raise ModelError("the camera model is damaged or incomplete") from error
 
 
@@ -91,28 +101,25 @@ def _member(name: str) -> zipfile.ZipInfo:
     return member
 
 
-def _open(archive: zipfile.ZipFile, name: str) -> Any:
-    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:  # A small file must not inflate.
-        raise ModelError("the camera model is damaged, or was repacked by another program")
-    return archive.open(name)
-
-
 def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
     if _MANIFEST not in archive.namelist():
         raise ModelError(_FOREIGN)
-    with _open(archive, _MANIFEST) as member:
-        manifest = json.load(member)
+    with archive.open(_MANIFEST) as member:
+        manifest = json.loads(member.read(_LONGEST_MANIFEST))
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise ModelError(_FOREIGN)
     if (version := manifest.get("version")) != VERSION:
         raise ModelError(
-            f"the model has format version {version!a:.20}, and this prnuloc reads version {VERSION}; upgrade prnuloc"
+            f"the model has format version {version!a:.20}, and this prnuloc reads version {VERSION}; "
+            "upgrade prnuloc"
         )
     return manifest
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    with _open(archive, name) as member:
+    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:  # A small file must not inflate.
+        raise ValueError(f"{name} is compressed")
+    with archive.open(name) as member:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 

@@ -34,28 +34,25 @@ def pce(weighted: np.ndarray, fingerprint: np.ndarray) -> float:
     Shifts wrap around within tiles, so the time is linear in the area, whatever the sides' prime factors.
     """
     height, width = weighted.shape
-    side = min(_TILE, 1 << (max(height, width) - 1).bit_length())
+    rows, columns = (min(_TILE, 1 << (length.bit_length() - 1)) for length in (height, width))
 
     def correlate_band(start: int, stop: int) -> np.ndarray:
-        total = np.zeros((side, side), np.float32)
-        for left in range(0, width, side):
-            tile = np.s_[start:stop, left : left + side]
-            pair = spectrum(weighted[tile], total.shape), spectrum(fingerprint[tile], total.shape)
-            total += cv2.mulSpectrums(*pair, 0, conjB=True)
+        total = np.zeros((rows, columns), np.float32)
+        for left in range(0, width, columns):
+            # The last tiles overlap their neighbours, and only the photo is blanked there. Padding both
+            # planes would lower the energy at other shifts, and so inflate the PCE.
+            right = min(left + columns, width)
+            blank = rows - (stop - start), 0, columns - (right - left), 0
+            photo = cv2.copyMakeBorder(weighted[start:stop, left:right], *blank, cv2.BORDER_CONSTANT)
+            pattern = fingerprint[stop - rows : stop, right - columns : right]
+            total += cv2.mulSpectrums(cv2.dft(photo), cv2.dft(pattern), 0, conjB=True)
         return total
 
-    return peak_energy(cv2.idft(sum(for_bands(correlate_band, height, side)), flags=cv2.DFT_REAL_OUTPUT))
+    total = np.sum(for_bands(correlate_band, height, rows), axis=0)
+    return _peak_energy(cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT))
 
 
-def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
-    if plane.shape != shape:
-        padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
-        plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
-    return cv2.dft(plane)
-
-
-def peak_energy(surface: np.ndarray) -> float:
+def _peak_energy(surface: np.ndarray) -> float:
     """The PCE at the origin of a cyclic correlation; 0 if there is no signal."""
     squares = np.square(surface, dtype=np.float64)
     near = np.ix_(_NEAR, _NEAR)

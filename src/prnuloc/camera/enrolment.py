@@ -128,7 +128,7 @@ class _Passes:
                 file_sha256=photo.file_sha256,
                 pixel_sha256=photo.pixel_sha256,
                 metadata=photo.metadata,
-                sketch=analysis and Sketch.of(analysis.residual, len(sources)),
+                sketch=None if analysis is None else Sketch.of(analysis.residual, len(sources)),
             )
             return candidate, analysis
 
@@ -173,7 +173,11 @@ class _Passes:
                 pce=round(outcome.pce, 1),
                 noise_sample=sample_noise(analysis.residual),
             )
-            return _Measurement(outcome, reference, training.measure(analysis, fingerprint))
+            return _Measurement(
+                outcome,
+                reference,
+                training.measure(analysis, fingerprint),
+            )
 
         measurements: list[_Measurement] = []
         self._stream("Checking references", measure_one, list(members), measurements.append)
@@ -239,7 +243,7 @@ def _list_photos(given: Sources) -> list[PhotoSource]:
     photos: list[PhotoSource] = []
     sources: list = [given] if single else list(given)  # type: ignore[arg-type]
     for are_paths, run in groupby(sources, lambda source: isinstance(source, str | os.PathLike)):
-        photos += find_photos(run) if are_paths else run
+        photos += (find_photos if are_paths else list)(run)
     return photos
 
 

@@ -90,7 +90,8 @@ def _read_mat(file: BinaryIO, variable: str | None) -> np.ndarray:
             array = loadmat(file, variable_names=[name])[name]
     except NotImplementedError as error:
         raise ModelError(
-            "MATLAB 7.3 files cannot be read; in MATLAB, save it again with save('name.mat', 'Fingerprint', '-v7')"
+            "MATLAB 7.3 files cannot be read; "
+            "in MATLAB, save it again with save('name.mat', 'Fingerprint', '-v7')"
         ) from error
     except ModelError:
         raise

@@ -5,10 +5,10 @@ each other.
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from statistics import mode
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from prnuloc.decision import Shape
 _SKETCH_PIXELS = 2**20
 _ALL_SKETCH_PIXELS = 2**26
 """With many photos each sketch is smaller, so that together they take at most 16 MB."""
-_LINKED = 6.0
+_LINKED = 5.0
 """Standard deviations of correlation from which two groups share a pattern."""
 _COHESION = 0.3
 """Two groups of one device correlate at least this much as well as the weaker does within itself."""
@@ -61,7 +61,7 @@ class Grouping:
     """What the sketches say. Photos are known by their index."""
 
     orientations: dict[int, int]
-    """The photos to enrol, and how each is turned from the frame that most of them share."""
+    """The photos to enrol, and how each is turned from a common frame."""
     kin: list[int]
     """Those of them that are seen to share one pattern."""
     strangers: list[list[int]]
@@ -81,8 +81,7 @@ def group(sketches: Sequence[Sketch]) -> Grouping:
     strangers = [sorted(photos) for label, photos in groups.members.items() if groups.differ(label, main)]
     kin = sorted(groups.members[main])
     copies = _find_copies(correlations.max(axis=0), kin)
-    turns = Counter(groups.turns[photo] for photo in kin if photo not in copies)
-    frame = max(turns, key=lambda code: (turns[code], code <= 4))
+    frame = mode(groups.turns[photo] for photo in kin)
     orientations = {
         photo: then(frame, inverse(groups.turns[photo]))
         if photo in groups.members[main]

@@ -40,7 +40,7 @@ class Match:
     threshold: float
     """60 for one alignment of one camera, and more the more were tried."""
     p_value: float
-    """A bound on the chance of such a PCE from an unrelated sensor, over all alignments and cameras searched."""
+    """Bounds the chance of such a PCE from an unrelated sensor, over all alignments and cameras searched."""
     alignment: Alignment
     """The one found. Without a match it is only the best of the simplest kind that was tried."""
     searched: tuple[str, ...]
@@ -51,7 +51,7 @@ class Match:
     def to_dict(self) -> dict[str, Any]:
         """In types that JSON can hold."""
         return vars(self) | {
-            "alignment": self.alignment.to_dict(),
+            "alignment": self.alignment.to_dict() if self.matched else {"description": "none found"},
             "searched": list(self.searched),
             "flags": dict(self.flags),
         }

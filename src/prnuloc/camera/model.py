@@ -31,7 +31,7 @@ class CameraModel:
     predictor: Predictor | None = field(default=None, repr=False)
     """For the paper's methods; None if the fingerprint was imported."""
     prior: np.ndarray | None = field(default=None, repr=False)
-    """What the ``learned`` method expects before it has seen a photo; None if the fingerprint was imported."""
+    """What the ``learned`` method expects of a photo; None if the fingerprint was imported."""
     noise: NoiseSettings = field(default_factory=NoiseSettings)
     references: tuple[Reference, ...] = field(default=(), repr=False)
     set_aside: tuple[SetAside, ...] = field(default=(), repr=False)

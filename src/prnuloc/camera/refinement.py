@@ -15,12 +15,18 @@ _SETTLED = 0.15
 _MOST_ROUNDS = 20
 
 
+def soften(fingerprint: np.ndarray) -> np.ndarray:
+    """Remove the finest detail, which interpolation dulls more at some fractions of a pixel than at others."""
+    return cv2.GaussianBlur(fingerprint, (5, 5), 0.6)
+
+
 def refine(weighted: np.ndarray, fingerprint: np.ndarray, box: Box, reliable: float = 1.0) -> Box:
     """Move the edges of the box until the photo correlates best with that part of the fingerprint.
 
     Parameters
     ----------
     weighted : the photo's weighted residual, turned like the fingerprint
+    fingerprint : from `soften`
     box : left, top, right, bottom in the fingerprint's pixels
     reliable : the central share of each side over which `box` is right to about a pixel. The search starts
         there, and doubles the share until it covers the photo.

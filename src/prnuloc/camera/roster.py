@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from prnuloc.camera.alignment import dimensions
 from prnuloc.camera.correlation import SMALLEST_SIDE
-from prnuloc.camera.grouping import Sketch, group, then
+from prnuloc.camera.grouping import Sketch, group, inverse, then
 from prnuloc.camera.references import SetAside
 from prnuloc.camera.vetting import Check, find_foreign
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError
 from prnuloc.imaging.photo import Metadata, PhotoSource
+
+_MOST_CORRECTIONS = 3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,7 +38,7 @@ class Roster:
         """The candidates in use, each with the orientation code by which it is turned from the frame."""
         self._reasons: dict[Candidate, str | None] = {}
         self._originals: dict[str, Candidate] = {}
-        self._corrected: set[Candidate] = set()
+        self._corrections: Counter[Candidate] = Counter()
 
     @property
     def set_aside(self) -> tuple[SetAside, ...]:
@@ -73,7 +75,8 @@ class Roster:
         for strangers in grouping.strangers:
             if len(strangers) >= len(grouping.kin):
                 raise ModelError(
-                    f"{_names([photos[i] for i in grouping.kin])} and {_names([photos[i] for i in strangers])} "
+                    f"{_names([photos[i] for i in grouping.kin])} and "
+                    f"{_names([photos[i] for i in strangers])} "
                     "come from two devices, and neither is the majority; enrol one device at a time"
                 )
             for i in strangers:
@@ -82,28 +85,41 @@ class Roster:
                 )
         self.members = {photos[i]: orientation for i, orientation in grouping.orientations.items()}
         self._require_two()
+        self._settle_frame()
 
     def revise(self, checks: Sequence[Check]) -> bool:
         """Turn, or else set aside, the members that do not fit the others. Returns whether there were any."""
         before = dict(self.members)
-        if all(check.misturn != 1 for check in checks):  # Each would turn towards the others: one must stay.
-            self._corrected.add(next(iter(before)))
-        for (member, orientation), check in zip(before.items(), checks, strict=True):
-            if check.misturn != 1 and member not in self._corrected:
-                self._corrected.add(member)
-                self.members[member] = then(check.misturn, orientation)
-        if self.members != before:
+        misturned = [
+            (member, check)
+            for member, check in zip(before, checks, strict=True)
+            if check.misturn != 1 and self._corrections[member] < _MOST_CORRECTIONS
+        ]
+        # Only some are turned at once, or two halves would swap places for ever.
+        for member, check in sorted(misturned, key=lambda pair: pair[1].pce)[: max(len(before) // 3, 1)]:
+            self._corrections[member] += 1
+            self.members[member] = then(check.misturn, before[member])
+        if misturned:
+            self._settle_frame()
             return True
         for member, check, foreign in zip(before, checks, find_foreign(checks), strict=True):
             if foreign:
                 self._drop(
                     member,
-                    f"another device, or zoomed or processed: no trace of the others' pattern (PCE {check.pce:.1f})",
+                    f"another device, or zoomed or processed: "
+                    f"no trace of the others' pattern (PCE {check.pce:.1f})",
                 )
             elif before[member] != 1 and not check.shows_pattern:
                 self._drop(member, "rotated, with too little of the sensor pattern to tell which way")
         self._require_two()
         return self.members != before
+
+    def _settle_frame(self) -> None:
+        """Make the commonest orientation the fingerprint's; in a tie, a landscape one."""
+        counts = Counter(self.members.values())
+        landscape = {code: member.shape[1] >= member.shape[0] for member, code in self.members.items()}
+        back = inverse(max(counts, key=lambda code: (counts[code], landscape[code])))
+        self.members = {member: then(back, code) for member, code in self.members.items()}
 
     def _drop(self, candidate: Candidate, reason: str) -> None:
         del self.members[candidate]

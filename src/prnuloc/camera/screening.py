@@ -8,7 +8,7 @@ from prnuloc.camera.references import Reference, is_copy, sample_points
 from prnuloc.errors import PhotoError
 from prnuloc.imaging.photo import Photo
 
-_COPY_MARGIN = 0.1
+_COPY_MARGIN = 0.05
 _ISO_RATIO = 4.0
 """Two stops."""
 _FOCAL_RATIO = 1.25
@@ -81,6 +81,7 @@ def _beyond(value: float | None, others: list[float | None], ratio: float) -> st
 
 def _refusal(photo: Photo, relation: str, reference: Reference, camera: CameraModel) -> PhotoError:
     return PhotoError(
-        f"{photo.name}: {relation} {reference.name}, a reference of {camera.name}, and would vouch for itself; "
+        f"{photo.name}: {relation} {reference.name}, a reference of {camera.name}, "
+        "and would vouch for itself; "
         f"move {reference.name} out of the reference folder and run `prnuloc enroll` again"
     )

@@ -9,8 +9,8 @@ import numpy as np
 
 from prnuloc.camera import shifts
 from prnuloc.camera.alignment import TURNS, Alignment, Box, turn_back, turned_shape
-from prnuloc.camera.correlation import USUAL_THRESHOLD, pce, spectrum
-from prnuloc.camera.refinement import refine
+from prnuloc.camera.correlation import USUAL_THRESHOLD, pce
+from prnuloc.camera.refinement import refine, soften
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
 
@@ -146,10 +146,12 @@ def _polish(weighted: np.ndarray, fingerprint: np.ndarray, rough: Finding) -> Fi
     A scale that is slightly wrong still matches, but leaves the rest of the photo looking forged. Programs
     also differ by up to a pixel in where they put the edges of a resized image.
     """
-    code = rough.alignment.orientation
-    box = refine(turn_back(weighted, code), fingerprint, rough.alignment.box)
-    refined = _place(weighted, fingerprint, code, box)
-    return refined if refined.pce > 1.02 * rough.pce + 15 else rough
+    code, soft = rough.alignment.orientation, soften(fingerprint)
+    box = refine(turn_back(weighted, code), soft, rough.alignment.box)
+    if np.allclose(box, rough.alignment.box, rtol=0, atol=0.2):
+        return rough
+    before, after = (_place(weighted, soft, code, edges).pce for edges in (rough.alignment.box, box))
+    return _place(weighted, fingerprint, code, box) if after > 1.04 * before + 15 else rough
 
 
 def _try_resizes(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Finding]:
@@ -158,7 +160,7 @@ def _try_resizes(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray
 
 
 def _try_crops(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Finding]:
-    frame = spectrum(fingerprint, shifts.fast_shape(fingerprint.shape))
+    frame = shifts.spectrum(fingerprint, shifts.fast_shape(fingerprint.shape))
     find = partial(shifts.find_crop, weighted, frame, turned_shape(fingerprint.shape, 1))
     # Each search holds three planes of the frame's size, so large frames get one at a time.
     batch = len(codes) if fingerprint.size <= _AFFORDABLE_FRAME else 1
@@ -183,7 +185,7 @@ def _try_crops_and_resizes(
             scales = _scale_range(weighted.shape, fingerprint.shape, family[0])
             peaks += shifts.sweep_scales(weighted, fingerprint, family, side, scales)
         for peak in sorted(peaks, key=lambda peak: -peak.score)[:_PROMISING]:
-            box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, peak.share)
+            box = refine(turn_back(weighted, peak.orientation), soften(fingerprint), peak.box, peak.share)
             finding = _place(weighted, fingerprint, peak.orientation, box)
             yield _reconsider(weighted, fingerprint, finding) if finding.pce > USUAL_THRESHOLD else finding
 
@@ -196,5 +198,5 @@ def _reconsider(weighted: np.ndarray, fingerprint: np.ndarray, finding: Finding)
     peak = max(peaks, key=lambda peak: peak.score)
     if peak.orientation == code and np.allclose(peak.box, finding.alignment.box, rtol=0, atol=3):
         return finding
-    box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, 0.5)
+    box = refine(turn_back(weighted, peak.orientation), soften(fingerprint), peak.box, 0.5)
     return max(finding, _place(weighted, fingerprint, peak.orientation, box), key=lambda one: one.pce)

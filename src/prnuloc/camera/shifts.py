@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from prnuloc.camera.alignment import Box, turn, turn_back
-from prnuloc.camera.correlation import spectrum
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
 
@@ -32,6 +31,14 @@ class Peak:
 def fast_shape(shape: tuple[int, ...]) -> Shape:
     """The smallest size that holds `shape` and transforms fast."""
     return cv2.getOptimalDFTSize(shape[0]), 2 * cv2.getOptimalDFTSize((shape[1] + 1) // 2)
+
+
+def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
+    if plane.shape != shape:
+        padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
+        plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
+    return cv2.dft(plane)
 
 
 def find_crop(weighted: np.ndarray, frame: np.ndarray, frame_shape: Shape, orientation: int) -> Peak:

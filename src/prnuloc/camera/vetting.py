@@ -31,7 +31,7 @@ class Check:
     misturn: int
     """The orientation code by which it is still turned from the others; 1 if it is not."""
     capacity: float
-    """(Σ I²)² / Σ (r·I)² over unclipped pixels, to which the PCE of a device's photos is roughly proportional."""
+    """(Σ I²)² / Σ (r·I)², less clipped pixels: the PCE of a device's photos is roughly proportional to it."""
 
     @property
     def shows_pattern(self) -> bool:
@@ -66,14 +66,16 @@ def advise(references: Sequence[Reference], pixels: int) -> tuple[str, ...]:
     unconfirmed = [reference.name for reference in references if reference.pce < _TRACE]
     if typical < USUAL_THRESHOLD:
         return (
-            f"The fingerprint is too weak: most references do not match the others (median PCE {typical:.0f}; "
+            f"The fingerprint is too weak: most references do not match the others "
+            f"(median PCE {typical:.0f}; "
             f"a match needs {USUAL_THRESHOLD:.0f}). Check that they all come from one device, unedited. "
             + _WHAT_TO_SHOOT,
         )
     advice = []
     if typical / (pixels / 1e6) < _WEAK_PER_MEGAPIXEL:
         advice.append(
-            f"The fingerprint is weak (median PCE {typical:.0f}): only large edits will show. {_WHAT_TO_SHOOT}"
+            f"The fingerprint is weak (median PCE {typical:.0f}): only large edits will show. "
+            + _WHAT_TO_SHOOT
         )
     elif len(references) < _FEW_PHOTOS:
         advice.append(f"With only {len(references)} references, small edits will be missed. {_WHAT_TO_SHOOT}")
