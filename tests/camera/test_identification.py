@@ -177,5 +177,5 @@ def test_two_real_bodies_of_one_model_are_told_apart(data):
     folder = data / "cameras"
     camera = enroll(folder / "nikon-d70-b/reference")
     assert not camera.set_aside  # Its one dim scene is weak, but honest.
-    assert all(identify(path, camera).p_value < 1e-9 for path in (folder / "nikon-d70-b/pristine").iterdir())
+    assert all(identify(path, camera).p_value < 1e-3 for path in (folder / "nikon-d70-b/pristine").iterdir())
     assert not any(identify(path, camera).matched for path in (folder / "nikon-d70-a").glob("*/*"))

@@ -1,6 +1,7 @@
 """Correlating a photo with a fingerprint: PCE, and how significant it is after a search."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,10 +14,26 @@ SMALLEST_SIDE = 64
 USUAL_THRESHOLD = 60.0
 """The PCE that counts as a match when one alignment of one camera is tried."""
 
-_FALSE_MATCHES = 1e-6
+FALSE_MATCHES = 1e-6
+"""The largest p-value of a match."""
+
+_JPEG_BLOCK = 8
 _TILE = 256
 _NEAR = np.arange(-5, 6)
 """Shifts that belong to the peak."""
+
+
+class Correlation(NamedTuple):
+    """How well a photo agrees with a fingerprint under one alignment."""
+
+    pce: float
+    """The signed squared correlation, over the mean square at other shifts."""
+    score: float
+    """The correlation in standard deviations above that at shifts by whole JPEG blocks.
+
+    Those keep block and colour-filter patterns in step. For an unrelated sensor this is standard normal even
+    if the camera is of the same model, while the root of the PCE then runs high.
+    """
 
 
 def weighted_residual(analysis: Analysis) -> np.ndarray:
@@ -28,8 +45,8 @@ def weighted_residual(analysis: Analysis) -> np.ndarray:
     return weighted
 
 
-def pce(weighted: np.ndarray, fingerprint: np.ndarray) -> float:
-    """The signed squared correlation of two H x W planes, over the mean square at other shifts.
+def correlate(weighted: np.ndarray, fingerprint: np.ndarray) -> Correlation:
+    """Compare two H x W planes.
 
     Shifts wrap around within tiles, so the time is linear in the area, whatever the sides' prime factors.
     """
@@ -49,36 +66,35 @@ def pce(weighted: np.ndarray, fingerprint: np.ndarray) -> float:
         return total
 
     total = np.sum(for_bands(correlate_band, height, rows), axis=0)
-    return _peak_energy(cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT))
+    return _judge_origin(cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT))
 
 
-def _peak_energy(surface: np.ndarray) -> float:
-    """The PCE at the origin of a cyclic correlation; 0 if there is no signal."""
-    squares = np.square(surface, dtype=np.float64)
-    near = np.ix_(_NEAR, _NEAR)
-    peak, squares[near] = math.copysign(squares[0, 0], surface[0, 0]), 0
-    floor = squares.sum() / (squares.size - _NEAR.size**2)
-    return float(peak / floor) if floor > 0 else 0.0
+def _judge_origin(surface: np.ndarray) -> Correlation:
+    """From a cyclic correlation at all shifts."""
+    surface, far = surface.astype(np.float64), np.ones(surface.shape, bool)
+    far[np.ix_(_NEAR, _NEAR)] = False
+    peak, floor = float(surface[0, 0]), math.sqrt(np.square(surface[far]).mean())
+    if floor == 0:
+        return Correlation(0.0, 0.0)
+    in_step = surface[::_JPEG_BLOCK, ::_JPEG_BLOCK].ravel()[1:]
+    score = (peak - max(in_step.mean(), 0)) / max(in_step.std(), floor)
+    return Correlation(peak * abs(peak) / floor**2, float(score))
 
 
-def log_p_value(pce: float, trials: float) -> float:
-    """ln of the chance that the best of `trials` alignments of other cameras reaches this PCE.
+def log_p_value(score: float, trials: float) -> float:
+    """ln of the chance that the best of `trials` alignments of unrelated sensors reaches this score.
 
-    Without the fingerprint the signed root of the PCE is standard normal. Bonferroni's bound is used,
-    which holds however the trials depend on each other.
+    This is Bonferroni's bound, which holds however the trials depend on each other.
     """
-    if pce < 1000:
-        tail = math.log(math.erfc(math.copysign(math.sqrt(abs(pce) / 2), pce)) / 2)
+    if score < 30:
+        tail = math.log(math.erfc(score / math.sqrt(2)) / 2)
     else:  # erfc would underflow.
-        tail = -(pce + math.log(2 * math.pi * pce)) / 2
+        tail = -(score**2) / 2 - math.log(score * math.sqrt(2 * math.pi))
     return min(tail + math.log(trials), 0.0)
 
 
 def threshold(trials: float) -> float:
-    """The PCE that counts as a match: 60 for one alignment, rising slowly, and never at a p-value over 1e-6.
-
-    For one alignment 60 is far stricter than that p-value, since cameras can share artefacts in place.
-    """
-    exponent = 2 * math.log(trials / _FALSE_MATCHES)
+    """The PCE that a match needs: 60 for one alignment, rising slowly, and enough for `FALSE_MATCHES`."""
+    exponent = 2 * math.log(trials / FALSE_MATCHES)
     normal_tail = exponent - math.log(2 * math.pi * (exponent - 7))
     return max(USUAL_THRESHOLD + math.log(trials) / 2, normal_tail)

@@ -15,7 +15,7 @@ from typing import TypeVar
 import numpy as np
 
 from prnuloc.camera.alignment import turn_back
-from prnuloc.camera.correlation import SMALLEST_SIDE, pce, threshold, weighted_residual
+from prnuloc.camera.correlation import SMALLEST_SIDE, correlate, threshold, weighted_residual
 from prnuloc.camera.fingerprint import FingerprintSums
 from prnuloc.camera.grouping import Sketch
 from prnuloc.camera.model import CameraModel
@@ -194,7 +194,9 @@ class _Passes:
                 return training.Record.empty()
             analysis = analyse(photo.pixels, self._settings)
             same_size = photo.shape == fingerprint.shape
-            if same_size and pce(weighted_residual(analysis), fingerprint) >= threshold(len(sources)):
+            if same_size and correlate(weighted_residual(analysis), fingerprint).pce >= threshold(
+                len(sources)
+            ):
                 raise PhotoError(f"{photo.name}: given as another camera's photo, but it matches this camera")
             return training.measure_foreign(analysis, fingerprint)
 

@@ -10,7 +10,7 @@ from typing import Any, get_args, overload
 import numpy as np
 
 from prnuloc.camera.alignment import Alignment, dimensions
-from prnuloc.camera.correlation import SMALLEST_SIDE, log_p_value, threshold, weighted_residual
+from prnuloc.camera.correlation import FALSE_MATCHES, SMALLEST_SIDE, log_p_value, threshold, weighted_residual
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.screening import exif_flags, refuse_copy, refuse_reference
 from prnuloc.camera.search import LARGEST_SCALE, Finding, Stage, fits, quick_stages, slow_stages
@@ -34,7 +34,7 @@ class Match:
     """The model's name."""
     camera_sha256: str
     matched: bool
-    """Whether `pce` reaches `threshold`. No match excludes nothing."""
+    """Whether `pce` reaches `threshold`, with a `p_value` of at most 1e-6. No match excludes nothing."""
     pce: float
     """Peak-to-correlation energy under `alignment`."""
     threshold: float
@@ -148,12 +148,13 @@ def _search(
     """Run the stages until one matches. Each gets an equal share of the error rate, however many were run."""
 
     def log_p(stage: Stage, finding: Finding) -> float:
-        return log_p_value(finding.pce, stage.trials * len(stages) * cameras)
+        return log_p_value(finding.score, stage.trials * len(stages) * cameras)
 
     found: list[tuple[Stage, Finding]] = []
     for stage, finding in ((s, f) for s in stages for f in s.run(weighted, camera.fingerprint)):
         found.append((stage, finding))
-        if matched := finding.pce >= threshold(stage.trials * cameras):
+        high = finding.pce >= threshold(stage.trials * cameras)
+        if matched := high and log_p(stage, finding) <= math.log(FALSE_MATCHES):
             refuse_copy(photo, residual, finding.alignment, camera)
             break
     else:
@@ -162,6 +163,12 @@ def _search(
             stage, finding = max(
                 (pair for pair in found if pair[0] is stages[0]), key=lambda pair: pair[1].pce
             )
+    flags = exif_flags(photo, camera)
+    if not matched and finding.pce >= threshold(stage.trials * cameras):
+        flags["shared-artefacts"] = (
+            "The PCE is high, but partly through block patterns that cameras share; "
+            "the rest is not significant."
+        )
     return Match(
         camera=camera.name,
         camera_sha256=camera.sha256,
@@ -171,7 +178,7 @@ def _search(
         p_value=max(math.exp(log_p(stage, finding)), 1e-300),
         alignment=finding.alignment,
         searched=tuple(dict.fromkeys(stage.name for stage, _ in found)),
-        flags=exif_flags(photo, camera),
+        flags=flags,
     )
 
 

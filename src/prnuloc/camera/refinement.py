@@ -16,7 +16,7 @@ _MOST_ROUNDS = 20
 
 
 def soften(fingerprint: np.ndarray) -> np.ndarray:
-    """Remove the finest detail, which interpolation dulls more at some fractions of a pixel than at others."""
+    """Remove the finest detail, which interpolation dulls more at half pixels than at whole ones."""
     return cv2.GaussianBlur(fingerprint, (5, 5), 0.6)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from prnuloc.camera import shifts
 from prnuloc.camera.alignment import TURNS, Alignment, Box, turn_back, turned_shape
-from prnuloc.camera.correlation import USUAL_THRESHOLD, pce
+from prnuloc.camera.correlation import USUAL_THRESHOLD, correlate
 from prnuloc.camera.refinement import refine, soften
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
@@ -30,16 +30,19 @@ _WORTH_POLISHING = 12.0
 """The PCE from which a resize of the whole frame is refined."""
 _PROMISING = 3
 """Peaks of a sweep that are refined on the whole photo."""
-_SUBPIXEL_TRIALS = 16
-"""Independent alignments that refinement can choose among, generously counted."""
+_POLISH_TRIALS = 625
+"""Alignments that polishing can choose among: five places for each edge."""
+_SUBPIXEL_TRIALS = 32
+"""What refinement adds to each whole shift and length of a sweep: half pixels, and unequal scales."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """An alignment, and the PCE of the whole photo under it."""
+    """An alignment, and the `Correlation` of the whole photo under it."""
 
     alignment: Alignment
     pce: float
+    score: float
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def quick_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
 
     If `thorough`, even a photo of the frame's size is not assumed to be unresized.
     """
-    try_whole, freedom = (_try_resizes, _SUBPIXEL_TRIALS) if thorough else (_try_turns, 1)
+    try_whole, freedom = (_try_resizes, _POLISH_TRIALS) if thorough else (_try_turns, 1)
     whole = [code for code in TURNS if turned_shape(shape, code) == frame]
     rest = [code for code in TURNS if code not in whole]
     resized = [code for code in rest if _is_resized_frame(turned_shape(shape, code), frame)]
@@ -73,7 +76,7 @@ def quick_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
     stages = [
         Stage("as stored", (1 in whole) * freedom, partial(try_whole, [1])),
         Stage("rotated or mirrored", len(turned) * freedom, partial(try_whole, turned)),
-        Stage("resized, in any orientation", len(resized) * _SUBPIXEL_TRIALS, partial(_try_resizes, resized)),
+        Stage("resized, in any orientation", len(resized) * _POLISH_TRIALS, partial(_try_resizes, resized)),
         Stage("cropped, in any orientation", places, partial(_try_crops, cropped)),
     ]
     if any(_lowest_scale(shape, frame, code) > 1 - _ASPECT_TOLERANCE for code in cropped):
@@ -133,7 +136,7 @@ def _place(
         box=box,
         orientation=orientation,
     )
-    return Finding(alignment, pce(weighted, alignment.project(fingerprint)))
+    return Finding(alignment, *correlate(weighted, alignment.project(fingerprint)))
 
 
 def _try_turns(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Finding]:

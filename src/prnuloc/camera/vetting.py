@@ -7,12 +7,12 @@ from statistics import median
 import numpy as np
 
 from prnuloc.camera.alignment import TURNS, turn, turned_shape
-from prnuloc.camera.correlation import USUAL_THRESHOLD, pce, weighted_residual
+from prnuloc.camera.correlation import USUAL_THRESHOLD, correlate, weighted_residual
 from prnuloc.camera.references import Reference
 from prnuloc.noise.residual import Analysis
 
-_TRACE = 16.0
-"""The PCE from which a reference shows the pattern: four standard deviations."""
+_TRACE = 3.5
+"""The `Correlation.score` from which a reference shows the pattern."""
 _SHOULD_SHOW = 120.0
 """The expected PCE from which showing no trace means another device."""
 _WEAK_PER_MEGAPIXEL = 100.0
@@ -28,6 +28,7 @@ class Check:
     """One reference against the fingerprint of the others."""
 
     pce: float
+    score: float
     misturn: int
     """The orientation code by which it is still turned from the others; 1 if it is not."""
     capacity: float
@@ -36,21 +37,21 @@ class Check:
     @property
     def shows_pattern(self) -> bool:
         """Whether the photo holds at least a trace of the others' pattern."""
-        return self.pce >= _TRACE
+        return self.score >= _TRACE
 
 
 def check(analysis: Analysis, fingerprint: np.ndarray) -> Check:
     """Correlate a reference with a fingerprint that was made without it, in other orientations if need be."""
     weighted, shape = weighted_residual(analysis), fingerprint.shape
-    scores = {1: pce(weighted, fingerprint)}
-    if scores[1] < USUAL_THRESHOLD:
+    stored, misturn = correlate(weighted, fingerprint), 1
+    if stored.score**2 < USUAL_THRESHOLD:
         turns = [code for code in TURNS if code != 1 and turned_shape(shape, code) == shape]
-        scores |= {code: pce(weighted, turn(fingerprint, code)) for code in turns}
-    best = max(scores, key=lambda code: scores[code])
+        score, code = max((correlate(weighted, turn(fingerprint, code)).score, code) for code in turns)
+        misturn = code if score > max(stored.score, _TRACE + 1) else 1
     grey = analysis.grey[::3, ::3]
     signal = np.square(grey * (grey < 250)).sum(dtype=np.float64)
     noise = np.square(weighted[::3, ::3]).sum(dtype=np.float64)
-    return Check(scores[1], best if scores[best] >= scores[1] + _TRACE else 1, float(signal**2 / (noise + 1)))
+    return Check(*stored, misturn, float(signal**2 / (noise + 1)))
 
 
 def find_foreign(checks: Sequence[Check]) -> list[bool]:
@@ -63,7 +64,7 @@ def find_foreign(checks: Sequence[Check]) -> list[bool]:
 def advise(references: Sequence[Reference], pixels: int) -> tuple[str, ...]:
     """What is weak about a fingerprint of so many pixels, and what to shoot."""
     typical = median(reference.pce for reference in references)
-    unconfirmed = [reference.name for reference in references if reference.pce < _TRACE]
+    unconfirmed = [reference.name for reference in references if reference.pce < _TRACE**2]
     if typical < USUAL_THRESHOLD:
         return (
             f"The fingerprint is too weak: most references do not match the others "
