@@ -99,6 +99,12 @@ class SegmentationSettings(_Checked):
     """λ_b in Eq. (4)."""
     etps_entropy: float | None = _within(None, 0, 1000)
     """λ_etp in Eq. (4); by default it follows the camera's R²."""
+    etps_macropixel: int = _within(64, 1, 256, step=1)
+    """M: the largest side of ETPS's first macropixels."""
+    etps_entropy_macropixel: int = _within(16, 1, 256, step=1)
+    """The side of macropixels below which the entropy term is off."""
+    etps_minimal_size: float = _within(0.25, 0, 1)
+    """The share of its initial size below which a superpixel may not shrink."""
 
 
 @dataclass(frozen=True, kw_only=True)

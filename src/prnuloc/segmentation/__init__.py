@@ -1,1 +1,1 @@
-"""Superpixels."""
+"""Superpixels: SLIC, ERS, ETPS and the entropy-guided EG-ETPS."""
