@@ -42,6 +42,7 @@ class RandomField:
 
     def costs(self, threshold: float) -> np.ndarray:
         """How much more "forged" costs than "pristine" in each cell."""
+        threshold = min(max(threshold, 1e-6), 1 - 1e-6)  # Nearer the ends, float32 would divide by zero.
         tau, total = np.full_like(self._maps[0], threshold), np.zeros_like(self._maps[0])
         for p, move in zip(self._maps, self._moves, strict=True):
             pristine = np.maximum(1 - p / (2 * tau), _SMALLEST_LIKELIHOOD)
