@@ -6,6 +6,7 @@ Commands import the heavy libraries when they run, so that help is quick.
 import gc
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -23,12 +24,14 @@ _COMMANDS = {
     "evaluate": ("evaluate:evaluate", "Score methods on a dataset with ground truth."),
 }
 _FAILURE, _USAGE, _INTERRUPTED = 1, 2, 130
+_START_UP_SECONDS = 2
 
 
 def main() -> None:
     """The ``prnuloc`` command."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _pause_garbage_collection()
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:
         os._exit(status)  # Running kernels cannot be stopped, and a normal exit would wait for them.
@@ -52,6 +55,14 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         complain(str(as_failure(error)))
         return _FAILURE
+
+
+def _pause_garbage_collection() -> None:
+    """Start-up makes many objects and no garbage; searching them would add a fifth to its time."""
+    gc.disable()
+    timer = threading.Timer(_START_UP_SECONDS, gc.enable)
+    timer.daemon = True
+    timer.start()
 
 
 def _application() -> App:
