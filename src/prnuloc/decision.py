@@ -14,7 +14,7 @@ Shape = tuple[int, int]
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """A map of forgery probability on a coarse grid, and the rule that turns it into a mask."""
+    """A map of forgery probability on a grid of cells or pixels, and the rule that turns it into a mask."""
 
     grid: np.ndarray
     """Probability of each grid cell, float32."""
@@ -30,7 +30,7 @@ class Decision:
     @cached_property
     def probability(self) -> np.ndarray:
         """Probability of each pixel, H x W float32."""
-        return enlarge(self.grid, self.shape, self.cell)
+        return self.grid if self.grid.shape == self.shape else enlarge(self.grid, self.shape, self.cell)
 
     def mask_at(self, threshold: float) -> np.ndarray:
         """The raw decision at a threshold between 0 and 1, H x W bool."""

@@ -28,6 +28,7 @@ from prnuloc.evidence import training
 from prnuloc.imaging.discovery import find_photos
 from prnuloc.imaging.photo import Metadata, Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
+from prnuloc.learned import calibration
 from prnuloc.noise.residual import Analysis, analyse
 from prnuloc.progress import Progress, silent
 from prnuloc.settings import NoiseSettings
@@ -47,6 +48,7 @@ class _Measurement:
     check: Check
     reference: Reference
     predictor: training.Record
+    prior: calibration.Sample
 
 
 def enroll(
@@ -94,6 +96,7 @@ def enroll(
         predictor=training.fit_predictor(
             [one.predictor for one in measurements], passes.measure_foreign(foreign, fingerprint)
         ),
+        prior=calibration.fit_prior([one.prior for one in measurements]),
         noise=settings,
         references=references,
         set_aside=roster.set_aside,
@@ -177,6 +180,7 @@ class _Passes:
                 outcome,
                 reference,
                 training.measure(analysis, fingerprint),
+                calibration.measure_reference(analysis, fingerprint),
             )
 
         measurements: list[_Measurement] = []

@@ -29,7 +29,7 @@ def tiles(shape: tuple[int, ...], longest: int = TILE) -> list[tuple[slice, slic
 
 
 def _zero_mean(plane: np.ndarray) -> np.ndarray:
-    height, width = plane.shape
+    height = len(plane)
     centred = np.empty_like(plane)
     sums = sum(for_bands(lambda start, stop: _centre_rows(plane, start, stop, centred), height))
     means = (sums / np.array([[(height + 1) // 2], [max(height // 2, 1)]])).astype(np.float32)

@@ -52,7 +52,7 @@ def noise_residual(pixels: np.ndarray, *, settings: NoiseSettings = NoiseSetting
 def analyse(
     pixels: np.ndarray, settings: NoiseSettings = NoiseSettings(), *, keep_channels: bool = False
 ) -> Analysis:
-    """Filter validated pixels. Without `keep_channels` the channels are mixed before the one inverse transform."""
+    """Filter validated pixels. Without `keep_channels`, one inverse transform serves all channels."""
     height, width, count = pixels.shape
     shapes = [(height, width)]
     for _ in range(settings.levels):

@@ -13,12 +13,16 @@ def splice(host: np.ndarray, donor: np.ndarray, mask: np.ndarray, feather: float
 
 
 def heal(
-    host: np.ndarray, mask: np.ndarray, shift: tuple[int, int], feather: float = 3.0, reach: float = 16.0
+    host: np.ndarray, source: np.ndarray, mask: np.ndarray, feather: float = 3.0, reach: float = 16.0
 ) -> np.ndarray:
-    """Cover the mask with the texture from `shift` pixels away, keeping the host's shading beyond `reach`."""
-    clone = np.roll(host, shift, (0, 1)).astype(np.float32)
-    return splice(host, clone + _blur(host - clone, reach), mask, feather)
+    """Cover the mask with the texture of `source`, keeping the host's shading beyond `reach` pixels."""
+    texture = source.astype(np.float32)
+    return splice(host, texture + _blur(host - texture, reach), mask, feather)
 
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(image.astype(np.float32), (0, 0), max(sigma, 0.01))
+    """A Gaussian blur; a wide one is made at reduced size."""
+    image, step = image.astype(np.float32), max(int(sigma / 3), 1)
+    height, width = image.shape[:2]
+    small = cv2.resize(image, (-(-width // step), -(-height // step)), interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.GaussianBlur(small, (0, 0), max(sigma / step, 0.01)), (width, height))

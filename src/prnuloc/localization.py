@@ -1,0 +1,216 @@
+"""From a photo and a camera to a verdict."""
+
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from prnuloc.camera.alignment import turn
+from prnuloc.camera.identification import CameraSource, check_photo, match_analysis
+from prnuloc.camera.model import CameraModel
+from prnuloc.decision import Decision, enlarge, enlarge_mask
+from prnuloc.errors import ModelError
+from prnuloc.imaging.photo import PhotoSource
+from prnuloc.imaging.reading import read_photo
+from prnuloc.learned.calibration import Prior, expected_pce
+from prnuloc.learned.significance import Deficit
+from prnuloc.learned.survey import Survey
+from prnuloc.noise.residual import analyse
+from prnuloc.progress import Progress, silent
+from prnuloc.regions.blocks import cell_colours, grid_shape
+from prnuloc.result import Region, Result
+from prnuloc.settings import CELL, DEFAULT_METHOD, Search, Settings, method_name
+from prnuloc.verdicts import DOUBTFUL, judge_matched, judge_unmatched
+
+if TYPE_CHECKING:
+    from prnuloc.paper.methods import PaperMethods
+
+_STEPS = 4
+
+
+def localize(
+    photo: PhotoSource,
+    camera: CameraSource,
+    *,
+    method: str = DEFAULT_METHOD,
+    settings: Settings = Settings(),
+    search: Search = "auto",
+    progress: Progress = silent,
+) -> Result:
+    """Find the parts of a photo from which a camera's sensor pattern is missing.
+
+    Parameters
+    ----------
+    photo : a path or an array
+    camera : a model or its path
+    method : one of `prnuloc.METHODS`, in any letter case
+    search : which rotations, crops and resizes to try; see `prnuloc.identify`
+
+    Raises
+    ------
+    PhotoError
+        If the photo is unreadable, is one of the camera's references, or has an impossible size.
+    ModelError
+        If the method needs a predictor and the fingerprint was imported.
+    """
+    model = camera if isinstance(camera, CameraModel) else CameraModel.load(camera)
+    check_method(method, model)
+    result = Examination(photo, model, settings=settings, search=search, progress=progress).result(method)
+    progress("Done", _STEPS, _STEPS)
+    return result
+
+
+def check_method(method: str, camera: CameraModel) -> str:
+    """The method's canonical name, if the camera model can serve it."""
+    method = method_name(method)
+    if method != DEFAULT_METHOD and camera.predictor is None:
+        raise ModelError(
+            f"{camera.name}: {method} needs reference photos for its predictor, and this fingerprint "
+            f"was imported; enrol the camera from photos, or use the {DEFAULT_METHOD} method"
+        )
+    return method
+
+
+class Examination:
+    """One photo against one camera. All methods share its residual, alignment and evidence."""
+
+    def __init__(
+        self,
+        photo: PhotoSource,
+        camera: CameraModel,
+        *,
+        settings: Settings = Settings(),
+        search: Search = "auto",
+        progress: Progress = silent,
+    ) -> None:
+        progress("Extracting the noise", 0, _STEPS)
+        self.photo, self.camera, self.settings = read_photo(photo), camera, settings
+        check_photo(self.photo, camera, search=search)
+        self.analysis = analyse(self.photo.pixels, camera.noise)
+        progress("Matching the camera", 1, _STEPS)
+        self.match = match_analysis(self.photo, self.analysis, camera, search=search)
+        progress("Weighing the evidence", 2, _STEPS)
+        self.fingerprint = self.match.alignment.project(camera.fingerprint)
+        prior = None if camera.prior is None else Prior.unpack(camera.prior)
+        self.survey = Survey(
+            self.analysis,
+            self.fingerprint,
+            self._sensitivity(prior),
+            None if prior is None else prior.effects,
+        )
+        self._hoped = None
+        if prior is not None and not self.match.matched:
+            self._hoped = expected_pce(self.analysis, self.fingerprint, prior)
+        self._paper: PaperMethods | None = None
+        progress("Finding regions", 3, _STEPS)
+
+    def decide(self, method: str) -> Decision:
+        """A method's raw decision."""
+        if (method := check_method(method, self.camera)) == DEFAULT_METHOD:
+            return self.survey.decide()
+        from prnuloc.paper.methods import (
+            PaperMethods,
+        )  # The default method starts sooner without these kernels.
+
+        assert self.camera.predictor is not None
+        self._paper = self._paper or PaperMethods(
+            self.analysis, self.fingerprint, self.camera.predictor, self.settings
+        )
+        return self._paper.decide(method)
+
+    def result(self, method: str = DEFAULT_METHOD) -> Result:
+        """A method's decision, less what cannot be assessed and what is not significant, with the verdict."""
+        decision, level, shape = self.decide(method), self.settings.significance, self.photo.shape
+        threshold = self.settings.threshold or decision.threshold
+        assessable, mask, regions, smallest = (
+            np.zeros_like(self.survey.visible),
+            np.zeros(shape, bool),
+            [],
+            None,
+        )
+        if self.match.matched:
+            raw, assessable = decision.mask_at(threshold), self.survey.assessable()
+            smallest = self.survey.smallest_edit(assessable, level)
+            labels, deficits = self.survey.test(_cell_shares(raw))
+            suspects = [deficit for deficit in deficits if deficit.p_value <= max(level, DOUBTFUL)]
+            faded = bool(suspects) and self.survey.fades_all_round()
+            doubted = False
+            for deficit in sorted(suspects, key=lambda deficit: deficit.p_value):
+                cells = (labels == deficit.label) & assessable
+                if deficit.p_value > level or faded:
+                    doubted |= bool(cells.any())
+                    assessable &= ~cells
+                elif cells.any():
+                    regions.append(_paint(mask, raw, cells, deficit))
+            verdict, reason = judge_matched(
+                regions, assessable.mean(), smallest, doubted=doubted, faded=faded
+            )
+        else:
+            verdict, reason = judge_unmatched(self.match, self._hoped)
+        return Result(
+            verdict=verdict,
+            reason=reason,
+            mask=mask,
+            assessable=enlarge_mask(assessable, shape, CELL),
+            regions=tuple(regions),
+            smallest_edit=smallest,
+            match=self.match,
+            flags=self._flags(method_name(method)),
+            method=method_name(method),
+            threshold=threshold,
+            settings=self.settings,
+            decision=decision,
+        )
+
+    def _sensitivity(self, prior: Prior | None) -> np.ndarray | float:
+        """The sensor's zones, as they lie on the photo's cells."""
+        if prior is None:
+            return 1.0
+        alignment = self.match.alignment
+        height, width = grid_shape(self.camera.shape)
+        zones = enlarge(prior.sensitivity, (height, width), None)
+        left, top, right, bottom = (max(int(edge / CELL), 0) for edge in alignment.box)
+        zones = turn(
+            zones[min(top, height - 1) : bottom + 1, min(left, width - 1) : right + 1].copy(),
+            alignment.orientation,
+        )
+        return enlarge(zones, grid_shape(self.photo.shape), None)
+
+    def _flags(self, method: str) -> dict[str, str]:
+        flags = dict(self.match.flags)
+        if self.match.matched and self.survey.bend is not None:
+            flags["lens-correction"] = (
+                f"The whole frame was bent, as by a lens correction, by {abs(self.survey.bend.sum()):.1f} px at the "
+                "corners. Regions were tested against the fingerprint bent to match."
+            )
+        if self.match.matched and self.match.alignment.resized and method != DEFAULT_METHOD:
+            flags["resized"] = (
+                "The photo was resized, and this method's predictor was fitted to photos that were not, "
+                "so its probabilities are unreliable. The test of significance allows for resizing."
+            )
+        return flags
+
+
+def _cell_shares(mask: np.ndarray) -> np.ndarray:
+    """The part of each cell that a mask covers."""
+    return cell_colours(mask.view(np.uint8) * np.uint8(255))[..., 0] / 255
+
+
+def _paint(mask: np.ndarray, raw: np.ndarray, cells: np.ndarray, deficit: Deficit) -> Region:
+    """Copy the raw decision within some cells to the mask, and describe that region."""
+    column, row, across, down = cv2.boundingRect(cells.view(np.uint8))
+    window = np.s_[row * CELL : (row + down) * CELL, column * CELL : (column + across) * CELL]
+    part = raw[window] & enlarge_mask(
+        cells[row : row + down, column : column + across], raw[window].shape, CELL
+    )
+    mask[window] |= part
+    left, top, width, height = cv2.boundingRect(part.view(np.uint8))
+    left, top = left + column * CELL, top + row * CELL
+    return Region(
+        area=int(np.count_nonzero(part)),
+        box=(left, top, left + width, top + height),
+        # A score is a correlation times the root of the number of pixels.
+        expected_correlation=deficit.expected / CELL,
+        observed_correlation=deficit.observed / CELL,
+        p_value=deficit.p_value,
+    )

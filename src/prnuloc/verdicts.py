@@ -1,0 +1,60 @@
+"""Which verdict the findings support, and how to say so."""
+
+from collections.abc import Sequence
+
+from prnuloc.camera.identification import Match
+from prnuloc.result import Region, Verdict
+
+DOUBTFUL = 0.1
+"""A region with a p-value up to this is too weak to report and too suspect to call clean."""
+LEAST_ASSESSABLE = 0.25
+"""The share of a photo that must be assessable before finding nothing means anything."""
+_MARGIN = 10
+"""How many times the threshold the predicted PCE must be for a non-match to count, since predictions err."""
+
+
+def judge_unmatched(match: Match, hoped: float | None) -> tuple[Verdict, str]:
+    """For a photo that does not match. `hoped` is the PCE that it would have if it were this camera's."""
+    found = f"The camera's sensor pattern was not found in this photo (PCE {match.pce:.1f}, where {match.threshold:.0f} is needed)"
+    if hoped is None:
+        return (
+            "inconclusive",
+            f"{found}. The fingerprint was imported, so it is unknown whether it should have shown.",
+        )
+    if hoped < _MARGIN * match.threshold:
+        return (
+            "inconclusive",
+            f"{found}, but the photo or the fingerprint is too poor for it to show reliably.",
+        )
+    return "camera-not-matched", (
+        f"{found}, although a photo like this should show it. The photo may come from another camera, "
+        "or have been transformed in a way that was not searched."
+    )
+
+
+def judge_matched(
+    regions: Sequence[Region], assessable: float, smallest_edit: int | None, *, doubted: bool, faded: bool
+) -> tuple[Verdict, str]:
+    """For a photo that matches. `doubted`: a region is suspect but unproven. `faded`: so is the whole border."""
+    if regions:
+        count = "one region" if len(regions) == 1 else f"{len(regions)} regions"
+        return "tampered", f"The photo carries this camera's sensor pattern, but it is missing from {count}."
+    if faded:
+        return "inconclusive", (
+            "The sensor pattern shows in the middle of the photo and fades all round it. Bending or tilting the "
+            "whole frame does that, and so does replacing the whole background; the evidence cannot tell which."
+        )
+    if doubted:
+        return "inconclusive", (
+            "The sensor pattern is weaker than expected in part of the photo, but not by enough to rule out "
+            "chance. That part is marked as not assessable."
+        )
+    if assessable < LEAST_ASSESSABLE or smallest_edit is None:
+        return "inconclusive", (
+            "The photo matches the camera, but too much of it is too dark, clipped, textured or compressed "
+            "for a missing pattern to show."
+        )
+    return "no-tampering-found", (
+        f"The sensor pattern is present as expected in the {assessable:.0%} of the photo that can be assessed. "
+        f"Edits smaller than about {smallest_edit} x {smallest_edit} px would probably go unnoticed."
+    )

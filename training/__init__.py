@@ -1,0 +1,1 @@
+"""Training the networks that ship with prnuloc. Run ``python -m training --help``."""
