@@ -82,6 +82,7 @@ def test_a_rerun_does_only_what_is_unfinished_and_gives_the_same_bytes(monkeypat
     os.truncate(OUT / "foreign/result.json", 100)
     (OUT / f"{PARTIAL}left-by-a-kill").mkdir()
     (OUT / f"{PARTIAL}left-by-a-kill/mask.png").touch()
+    shutil.copytree(OUT / f"{PARTIAL}left-by-a-kill", OUT / f"untouched/{PARTIAL}too")
     monkeypatch.setenv("PRNULOC_THREADS", "3")
     assert redone(localize()) == ["foreign", "forged"]
     assert contents() == whole

@@ -72,6 +72,7 @@ LOSSLESS = {
     "cmyk tiff": saved("TIFF", Image.fromarray(RGB).convert("CMYK")),
     "tiled big tiff": tiff(RGB, bigtiff=True, tile=(64, 64), byteorder=">"),
     "planar tiff": tiff(RGB.transpose(2, 0, 1), planarconfig="separate", photometric="rgb"),
+    "tiff with spare channels": tiff(np.dstack([RGB, RGB]), photometric="rgb", planarconfig="contig"),
     "float tiff": tiff(RGB.astype(np.float32) / 255, photometric="rgb"),
     "tiff with private tags": tiff(RGB, extratags=[(65000, "s", 0, "private", True), (315, "H", 1, 7, True)]),
 }

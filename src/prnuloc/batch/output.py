@@ -16,7 +16,7 @@ from prnuloc.files import PARTIAL, printable, writing
 from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress
 from prnuloc.report.index import INDEX, TABLE
-from prnuloc.report.record import Record, read_record
+from prnuloc.report.record import REPORT, Record, read_record
 
 _DIFFERENCES = {
     "cameras": "another camera model",
@@ -40,14 +40,20 @@ def holding(output: Path, progress: Progress) -> Iterator[None]:
             missing = [folder for folder in (output, *output.parents) if not folder.exists()]
             output.mkdir(parents=True, exist_ok=True)
             if _lock(output, stack, progress):
-                for partial in output.glob(f"{PARTIAL}*"):
-                    shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+                _remove_partials(output)
         try:
             yield
         finally:
             with suppress(OSError):
                 for folder in missing:
                     folder.rmdir()
+
+
+def _remove_partials(output: Path) -> None:
+    """Subfolders other than those of photos may belong to a run that is still going."""
+    of_photos = (path for path in output.glob(f"*/{PARTIAL}*") if (path.parent / REPORT).exists())
+    for partial in [*output.glob(f"{PARTIAL}*"), *of_photos]:
+        shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
 
 
 def _lock(output: Path, stack: ExitStack, progress: Progress) -> bool:
@@ -61,7 +67,7 @@ def _lock(output: Path, stack: ExitStack, progress: Progress) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        progress("Waiting for another run in the output folder", 0, 1)
+        progress("Waiting for another run in the output folder", 0, 0)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     except OSError:
         return False

@@ -17,7 +17,7 @@ def demo(
         The folder for the simulated files and the result.
     """
     from prnuloc.demo import run_demo
-    from prnuloc.report.folder import REPORT
+    from prnuloc.report.record import REPORT
 
     with progress_bars() as progress:
         outcome = run_demo(output, progress, overwrite=overwrite)

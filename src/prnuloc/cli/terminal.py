@@ -64,7 +64,7 @@ def print_table(rows: Sequence[Sequence[str]], align: str) -> None:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Show progress: as bars in a terminal, and elsewhere as a line now and then."""
+    """Show progress: as bars in a terminal, and elsewhere as a line now and then, and for each wait."""
     with _noting_compilation():
         if sys.stderr.isatty():
             with _bars() as progress:
@@ -106,9 +106,9 @@ def _lines() -> Progress:
 
     def show(stage: str, done: int, total: int) -> None:
         nonlocal last
-        if stage.startswith("Waiting") or (total > 1 and time.monotonic() - last >= _SECONDS_BETWEEN_LINES):
+        if total == 0 or (total > 1 and time.monotonic() - last >= _SECONDS_BETWEEN_LINES):
             last = time.monotonic()
-            note(f"{stage}: {done} of {total}" if total > 1 else stage)
+            note(f"{stage}: {done} of {total}" if total else stage)
 
     return show
 

@@ -24,7 +24,7 @@ _TIFF_DEFLATE = (8, 32946)
 def check_header(file: BinaryIO, kind: str) -> None:
     """Refuse a photo that is too large before reading its file, which may hold gigabytes."""
     with _decoding(kind):
-        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind)
+        image = _load(pyvips.Source.new_from_descriptor(file.fileno()), kind, fail_on="none")
     check_size(image.height, image.width)
 
 
@@ -34,7 +34,7 @@ def decode_with_vips(data: bytes, kind: str) -> tuple[np.ndarray, Metadata]:
     if kind == "TIFF":
         data = tags.without_metadata()  # Damage shows only as warnings, and so do harmless quirks of tags.
     with _decoding(kind):
-        image = _load(pyvips.Source.new_from_memory(data), kind)
+        image = _load(pyvips.Source.new_from_memory(data), kind, fail_on="warning")
         check_size(image.height, image.width)
         if kind != "TIFF" and image.get_typeof("exif-data"):
             tags = Tags(bytes(image.get("exif-data")))
@@ -45,7 +45,7 @@ def decode_with_vips(data: bytes, kind: str) -> tuple[np.ndarray, Metadata]:
         parallel_map(_check_deflated, tags.segments())
     if image.interpretation == "cmyk":
         pixels = _without_ink(pixels)
-    return pixels, tags.metadata()
+    return pixels[..., :3], tags.metadata()
 
 
 @contextmanager
@@ -57,9 +57,9 @@ def _decoding(kind: str) -> Iterator[None]:
         raise PhotoError(f"damaged or unsupported {kind} data ({cause})") from error
 
 
-def _load(source: pyvips.Source, kind: str) -> pyvips.Image:
+def _load(source: pyvips.Source, kind: str, *, fail_on: str) -> pyvips.Image:
     load = getattr(pyvips.Image, f"{kind.lower()}load_source")
-    return load(source, access="sequential", fail_on="warning")
+    return load(source, access="sequential", fail_on=fail_on)
 
 
 def _fetch(image: pyvips.Image) -> np.ndarray:

@@ -20,11 +20,16 @@ from prnuloc.imaging.writing import encode_png
 from prnuloc.report.layers import Layers, draw_layers, heat_colours
 from prnuloc.report.pages import template
 from prnuloc.report.rates import interval, measured_rates
-from prnuloc.report.record import RECORD, Record, encode_record, localization_record, localization_request
+from prnuloc.report.record import (
+    RECORD,
+    REPORT,
+    Record,
+    encode_record,
+    localization_record,
+    localization_request,
+)
 from prnuloc.result import Result
 from prnuloc.settings import Settings
-
-REPORT = "report.html"
 
 
 def write_report(

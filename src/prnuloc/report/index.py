@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from prnuloc.files import printable, refuse_existing, write_atomically, writing
 from prnuloc.report.pages import template
-from prnuloc.report.record import LOCALIZATION, RECORD, Record, read_record
+from prnuloc.report.record import LOCALIZATION, RECORD, REPORT, Record, read_record
 from prnuloc.report.wording import VERDICTS
 
 INDEX, TABLE = "index.html", "results.csv"
@@ -73,7 +73,7 @@ def _row(folder: Path) -> Record | None:
         "flags": "; ".join((record if localized else best)["flags"]),
         "file_sha256": record["photo"]["file_sha256"],
         "folder": printable(folder.name),
-        "link": quote(bytes(Path(folder.name))) + "/" + ("report.html" if localized else RECORD),
+        "link": quote(bytes(Path(folder.name))) + "/" + (REPORT if localized else RECORD),
     }
 
 

@@ -12,12 +12,14 @@ import numpy as np
 from prnuloc.camera.identification import Match
 from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
+from prnuloc.report.wording import VERDICTS
 from prnuloc.result import Result
 from prnuloc.settings import Search, Settings
 
-RECORD = "result.json"
+RECORD, REPORT = "result.json", "report.html"
 FORMAT_VERSION = 1
 LOCALIZATION, IDENTIFICATION = "prnuloc-localization", "prnuloc-identification"
+_KEYS = {LOCALIZATION: {"match", "regions", "flags", "files"}, IDENTIFICATION: {"matches"}}
 
 Record = dict[str, Any]
 
@@ -94,10 +96,13 @@ def read_record(folder: Path) -> Record | None:
     """The record in a photo's folder, or None if there is no whole record of this format."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        ours = (
-            record["format"] in (LOCALIZATION, IDENTIFICATION) and record["format_version"] == FORMAT_VERSION
+        whole = (
+            record["format_version"] == FORMAT_VERSION
+            and record.keys() >= _KEYS[record["format"]]
+            and record["verdict"] in VERDICTS
+            and "file_sha256" in record["photo"]
+            and "version" in record["request"]
         )
-        whole = ours and "file_sha256" in record["photo"] and "version" in record["request"]
     except (OSError, ValueError, LookupError, TypeError):
         return None
     return record if whole else None
