@@ -38,6 +38,14 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath=True)
 
 
+def inline_kernel(function: Function) -> Function:
+    """Like `kernel`, for a step of a hot loop: compiled into its caller, and counting no references.
+
+    It must neither allocate nor return an array.
+    """
+    return _compile(function, forceinline=True, _nrt=False)
+
+
 def thread_count() -> int:
     """``PRNULOC_THREADS`` if set, or else the cores that this process may use."""
     asked = os.environ.get("PRNULOC_THREADS", "")

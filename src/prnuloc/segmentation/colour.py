@@ -7,7 +7,7 @@ from prnuloc.compute import kernel
 LAB_UNIT = 64
 """Stored steps to one CIELAB unit."""
 
-_STEPS = 1 << 14
+_STEPS = 1 << 15
 _XYZ_OF_RGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
@@ -28,9 +28,7 @@ def to_lab(rgb: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _convert(
-    rgb: np.ndarray, shares: np.ndarray, root: np.ndarray, lab: np.ndarray
-) -> None:
+def _convert(rgb: np.ndarray, shares: np.ndarray, root: np.ndarray, lab: np.ndarray) -> None:
     for y in range(rgb.shape[0]):
         for x in range(rgb.shape[1]):
             r, g, b = rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2]

@@ -13,7 +13,18 @@ import math
 
 import numpy as np
 
-from prnuloc.compute import kernel
+from prnuloc.compute import inline_kernel, kernel
+from prnuloc.segmentation.buckets import (
+    BUCKETS,
+    CHUNK,
+    FINE_BITS,
+    UNRANKED,
+    Queue,
+    new_queue,
+    push,
+    sort_keys,
+    take,
+)
 from prnuloc.settings import SegmentationSettings
 
 _ONE = 1 << 27
@@ -28,10 +39,8 @@ _STEPS = ((0, 1), (1, 0), (1, 1), (1, -1))
 # A rank orders edges, best first: the bits of a float that grows as the gain falls. Its top is the bucket.
 _BEST = 1 / 16
 _BEST_BITS = int(np.float64(_BEST).view(np.int64))
-_FINE_BITS, _BUCKET_BITS = 24, 10
-_BUCKETS = 32 << _BUCKET_BITS
-# A bucket is a linked list of chunks of edges.
-_CHUNK = 256
+_OCTAVE_BITS = 10
+_SLOT = (1 << 32) - 1
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
@@ -45,12 +54,14 @@ def ers(rgb: np.ndarray, count: int, settings: SegmentationSettings) -> np.ndarr
     offsets = np.array([dy * width + dx for dy, dx in _STEPS])
     vertices = np.zeros((size, 2), np.int32)
     vertices[:, _PARENT] = -1
-    chunks = np.empty((4 * size // _CHUNK + min(_BUCKETS, 4 * size) + 2, _CHUNK), np.int64)
-    edges = chunks.reshape(-1)[: _list_edges(rgb, weights, offsets, vertices, chunks.reshape(-1))]
+    queue = new_queue(4 * size - 3 * (height + width) + 2)
+    edges = queue.items[: queue.tails[UNRANKED]]
+    _list_edges(rgb, weights, offsets, vertices, edges)
     if count < size:
         largest = max(_largest_entropy_gain(edges, weights, offsets, vertices), 1.0)
         balance = settings.ers_balance * count / max(size - 2, 1)
-        _grow(chunks, len(edges), weights, offsets, vertices, 1 / largest, balance, size - count)
+        held = np.empty((4, len(edges)), np.int64)  # Only as much is touched as one bucket needs.
+        _grow(queue, held, weights, offsets, vertices, 1 / largest, balance, size - count)
     labels = np.full(size, -1, np.int32)
     _number_trees(vertices, labels)
     return labels.reshape(height, width)
@@ -59,8 +70,8 @@ def ers(rgb: np.ndarray, count: int, settings: SegmentationSettings) -> np.ndarr
 @kernel
 def _list_edges(
     rgb: np.ndarray, weights: np.ndarray, offsets: np.ndarray, vertices: np.ndarray, edges: np.ndarray
-) -> int:
-    """Write the 8-connected graph's edges, add their weights to the self-loops, and return their number."""
+) -> None:
+    """Write the 8-connected graph's edges, and add their weights to the self-loops."""
     height, width = rgb.shape[:2]
     count = 0
     for y in range(height):
@@ -77,10 +88,9 @@ def _list_edges(
                 vertices[first + offsets[direction], _LOOP] += weights[kind]
                 edges[count] = first << _VERTEX_SHIFT | kind
                 count += 1
-    return count
 
 
-@kernel
+@inline_kernel
 def _xlog2x(x: float) -> float:
     """x·log₂x to ten digits, and 0 at 0, in plain arithmetic so that loops over it vectorise."""
     bits = np.float64(x).view(np.int64)
@@ -92,14 +102,14 @@ def _xlog2x(x: float) -> float:
     return x * (np.int32(exponent) + (2 / math.log(2)) * t * series)
 
 
-@kernel
+@inline_kernel
 def _entropy_gain(weight: float, first_loop: float, second_loop: float) -> float:
     first = _xlog2x(first_loop) - _xlog2x(first_loop - weight)
     second = _xlog2x(second_loop) - _xlog2x(second_loop - weight)
     return first + second - 2 * _xlog2x(weight)
 
 
-@kernel
+@inline_kernel
 def _unpack(edge: int, weights: np.ndarray, offsets: np.ndarray) -> tuple[np.uintp, np.uintp, int]:
     """An edge's two vertices and its weight."""
     first = edge >> _VERTEX_SHIFT
@@ -111,9 +121,9 @@ def _unpack(edge: int, weights: np.ndarray, offsets: np.ndarray) -> tuple[np.uin
 def _largest_entropy_gain(
     edges: np.ndarray, weights: np.ndarray, offsets: np.ndarray, vertices: np.ndarray
 ) -> float:
-    terms, gains, largest = np.empty((3, _CHUNK)), np.empty(_CHUNK), 0.0
-    for start in range(0, len(edges), _CHUNK):
-        length = min(_CHUNK, len(edges) - start)
+    terms, gains, largest = np.empty((3, CHUNK)), np.empty(CHUNK), 0.0
+    for start in range(0, len(edges), CHUNK):
+        length = min(CHUNK, len(edges) - start)
         for i in range(length):
             first, second, terms[0, i] = _unpack(edges[start + i], weights, offsets)
             terms[1, i], terms[2, i] = vertices[first, _LOOP], vertices[second, _LOOP]
@@ -122,16 +132,6 @@ def _largest_entropy_gain(
         for i in range(length):
             largest = max(largest, gains[i])
     return largest
-
-
-@kernel
-def _root(vertices: np.ndarray, vertex: np.uintp) -> np.uintp:
-    root = vertex
-    while vertices[root, _PARENT] >= 0:
-        root = np.uintp(vertices[root, _PARENT])
-    if root != vertex:
-        vertices[vertex, _PARENT] = root
-    return root
 
 
 @kernel
@@ -172,7 +172,7 @@ def _rank_edges(
     for i in range(length):
         edge = edges[i]
         first, second, _ = _unpack(edge, weights, offsets)
-        one, other = _top(vertices, np.uintp(terms[3, i])), _top(vertices, np.uintp(terms[4, i]))
+        one, other = _root(vertices, np.uintp(terms[3, i])), _root(vertices, np.uintp(terms[4, i]))
         vertices[first, _PARENT] = vertices[first, _PARENT] if one == first else np.int32(one)
         vertices[second, _PARENT] = vertices[second, _PARENT] if other == second else np.int32(other)
         k = np.uintp(kept)
@@ -184,45 +184,27 @@ def _rank_edges(
         entropy = _entropy_gain(float(terms[0, i]), float(terms[1, i]), float(terms[2, i]))
         loss = 1 - scale * entropy + balance * (_xlog2x(a + b) - (_xlog2x(a) + _xlog2x(b)))
         bits = np.float64(_BEST + loss).view(np.int64) - _BEST_BITS
-        ranks[i] = min(max(bits >> 52 - _BUCKET_BITS - _FINE_BITS, 0), (_BUCKETS << _FINE_BITS) - 1)
+        ranks[i] = min(max(bits >> 52 - _OCTAVE_BITS - FINE_BITS, 0), (BUCKETS << FINE_BITS) - 1)
     return kept
 
 
-@kernel
+@inline_kernel
 def _up(vertices: np.ndarray, vertex: np.uintp) -> np.int32:
     parent = vertices[vertex, _PARENT]
     return np.int32(vertex) if parent < 0 else parent
 
 
-@kernel
-def _top(vertices: np.ndarray, vertex: np.uintp) -> np.uintp:
+@inline_kernel
+def _root(vertices: np.ndarray, vertex: np.uintp) -> np.uintp:
     while vertices[vertex, _PARENT] >= 0:
         vertex = np.uintp(vertices[vertex, _PARENT])
     return vertex
 
 
 @kernel
-def _sort(keys: np.ndarray, spare: np.ndarray, length: int) -> None:
-    """Sort the first `length` keys by their fine rank, stably, into `spare`."""
-    starts = np.empty(257, np.int64)
-    for shift in range(32, 32 + _FINE_BITS, 8):
-        for digit in range(257):
-            starts[digit] = 0
-        for i in range(length):
-            starts[(keys[i] >> shift & 255) + 1] += 1
-        for digit in range(256):
-            starts[digit + 1] += starts[digit]
-        for i in range(length):
-            digit = keys[i] >> shift & 255
-            spare[starts[digit]] = keys[i]
-            starts[digit] += 1
-        keys, spare = spare, keys
-
-
-@kernel
 def _grow(
-    chunks: np.ndarray,
-    edge_count: int,
+    queue: Queue,
+    held: np.ndarray,
     weights: np.ndarray,
     offsets: np.ndarray,
     vertices: np.ndarray,
@@ -231,45 +213,38 @@ def _grow(
     merges: int,
 ) -> None:
     """Take the best edge between two trees, `merges` times."""
-    queue = _new_queue(len(chunks), edge_count)
-    heads, tails, links, free = queue
-    edges, ranks, terms = np.empty(_CHUNK, np.int64), np.empty(_CHUNK, np.int64), np.empty((5, _CHUNK), np.int32)
-    held, keys, order = np.empty((edge_count, 2), np.int64), np.empty(edge_count, np.int64), np.empty(edge_count, np.int64)
-    late = [0]
-    for bucket in range(-1, _BUCKETS):
-        count = 0
-        chunk = heads[bucket]
-        while chunk >= 0:
-            length = min(_CHUNK, tails[bucket] - chunk * _CHUNK) if links[chunk] < 0 else _CHUNK
-            for i in range(length):
-                edges[i] = chunks[chunk, i]
-            following = links[chunk]
-            links[chunk], free[0] = free[0], chunk
-            chunk = following
-            for i in range(_rank_edges(edges, length, weights, offsets, vertices, scale, balance, terms, ranks)):
-                if ranks[i] >> _FINE_BITS > bucket:
-                    _push(chunks, heads, tails, links, free, ranks[i] >> _FINE_BITS, edges[i])
+    edges, ranks, terms = np.empty(CHUNK, np.int64), np.empty(CHUNK, np.int64), np.empty((5, CHUNK), np.int32)
+    candidates, joint_sizes, keys, order = held[0], held[1], held[2], held[3]
+    late = [0]  # A heap of the keys whose rank grew, but not out of the bucket.
+    for bucket in range(UNRANKED, BUCKETS):
+        count, floor = 0, bucket << FINE_BITS
+        while queue.heads[bucket] >= 0:
+            length = take(queue, bucket, edges)
+            kept = _rank_edges(edges, length, weights, offsets, vertices, scale, balance, terms, ranks)
+            for i in range(kept):
+                if ranks[i] >> FINE_BITS > bucket:
+                    push(queue, ranks[i] >> FINE_BITS, edges[i])
                 else:
-                    held[count, 0], held[count, 1] = edges[i], terms[3, i] + terms[4, i]
-                    keys[count] = max(ranks[i] - (bucket << _FINE_BITS), 0) << 32 | count
+                    candidates[count], joint_sizes[count] = edges[i], terms[3, i] + terms[4, i]
+                    keys[count] = max(ranks[i] - floor, 0) << 32 | count
                     count += 1
         if count == 0:
             continue
-        _sort(keys, order, count)
+        sort_keys(keys, count, order)
         late.clear()
         position = 0
         while position < count or len(late):
             if len(late) and (position == count or late[0] < order[position]):
-                slot = heapq.heappop(late) & 0xFFFFFFFF
+                slot = heapq.heappop(late) & _SLOT
             else:
-                slot = order[position] & 0xFFFFFFFF
+                slot = order[position] & _SLOT
                 position += 1
-            first, second, weight = _unpack(held[slot, 0], weights, offsets)
-            one, other = _top(vertices, first), _top(vertices, second)
+            first, second, weight = _unpack(candidates[slot], weights, offsets)
+            one, other = _root(vertices, first), _root(vertices, second)
             if one == other:
                 continue
             joint_size = -vertices[one, _PARENT] - vertices[other, _PARENT]
-            if joint_size == held[slot, 1]:
+            if joint_size == joint_sizes[slot]:  # Neither tree has grown, so the rank is current.
                 if vertices[one, _PARENT] > vertices[other, _PARENT]:
                     one, other = other, one
                 vertices[one, _PARENT], vertices[other, _PARENT] = -joint_size, one
@@ -279,39 +254,9 @@ def _grow(
                 if merges == 0:
                     return
                 continue
-            edges[0], held[slot, 1] = held[slot, 0], joint_size
-            _rank_edges(edges, 1, weights, offsets, vertices, scale, balance, terms, ranks)
-            if ranks[0] >> _FINE_BITS > bucket:
-                _push(chunks, heads, tails, links, free, ranks[0] >> _FINE_BITS, edges[0])
+            edges[0], joint_sizes[slot] = candidates[slot], joint_size
+            _rank_edges(edges, np.int64(1), weights, offsets, vertices, scale, balance, terms, ranks)
+            if ranks[0] >> FINE_BITS > bucket:
+                push(queue, ranks[0] >> FINE_BITS, edges[0])
             else:
-                heapq.heappush(late, max(ranks[0] - (bucket << _FINE_BITS), 0) << 32 | slot)
-
-
-@kernel
-def _new_queue(chunk_count: int, edge_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    heads, tails = np.empty(_BUCKETS + 1, np.int64), np.empty(_BUCKETS + 1, np.int64)
-    links, free = np.empty(chunk_count, np.int64), np.empty(1, np.int64)
-    for bucket in range(_BUCKETS):
-        heads[bucket], tails[bucket] = -1, 0
-    for chunk in range(chunk_count):
-        links[chunk] = chunk + 1
-    last = (edge_count - 1) // _CHUNK
-    heads[-1], tails[-1], links[last], free[0] = 0, edge_count, -1, last + 1
-    return heads, tails, links, free
-
-
-@kernel
-def _push(
-    chunks: np.ndarray, heads: np.ndarray, tails: np.ndarray, links: np.ndarray, free: np.ndarray, bucket: int, edge: int
-) -> None:
-    tail = tails[bucket]
-    if tail & _CHUNK - 1 == 0:
-        chunk = free[0]
-        free[0], links[chunk] = links[chunk], -1
-        if tail == 0:
-            heads[bucket] = chunk
-        else:
-            links[tail // _CHUNK - 1] = chunk
-        tail = chunk * _CHUNK
-    chunks[tail // _CHUNK, tail & _CHUNK - 1] = edge
-    tails[bucket] = tail + 1
+                heapq.heappush(late, max(ranks[0] - floor, 0) << 32 | slot)

@@ -32,7 +32,7 @@ def etps(
         partition.refine(guidance if reliable else None)
         if partition.macropixel == 1:
             return np.ascontiguousarray(partition.labels[1:-1, 1:-1])
-        partition.divide(np.minimum(np.diff(partition.rows), 2), np.minimum(np.diff(partition.columns), 2))
+        partition.bisect()
 
 
 class Partition:
@@ -49,7 +49,9 @@ class Partition:
         cells = np.arange(len(heights) * len(widths), dtype=np.int32).reshape(len(heights), -1)
         self.labels = np.pad(cells, 1, constant_values=-1)
         self._smallest = np.maximum(settings.etps_minimal_size * np.outer(heights, widths).ravel(), 1.0)
-        self.divide(*(np.clip(-(-sides // settings.etps_macropixel), 2, sides) for sides in (heights, widths)))
+        self._divide(
+            *(np.clip(-(-sides // settings.etps_macropixel), 2, sides) for sides in (heights, widths))
+        )
         self.moments = np.zeros((cells.size, MOMENTS))
         _sum_moments(integral, self.rows, self.columns, self.labels, self.moments)
 
@@ -58,14 +60,18 @@ class Partition:
         """m: the longest side of any macropixel."""
         return int(max(np.diff(self.rows).max(), np.diff(self.columns).max()))
 
-    def divide(self, down: np.ndarray, across: np.ndarray) -> None:
+    def bisect(self) -> None:
+        """Bisect or quadrisect every macropixel that can be divided."""
+        self._divide(np.minimum(np.diff(self.rows), 2), np.minimum(np.diff(self.columns), 2))
+
+    def _divide(self, down: np.ndarray, across: np.ndarray) -> None:
         """Cut each row of macropixels into `down` equal parts, and each column into `across`."""
         self.rows, row_parents = _cut(self.rows, down)
         self.columns, column_parents = _cut(self.columns, across)
         self.labels = self.labels.take(column_parents, axis=1).take(row_parents, axis=0)
 
     def refine(self, guidance: Guidance | None) -> np.ndarray:
-        """Move boundary macropixels while that lowers the energy. Returns the running evidence sums, K x 8."""
+        """Move boundary macropixels while that lowers the energy. Returns the running evidence, K x 8."""
         evidence = np.zeros((len(self.moments), COUNT + 1))
         if guidance is None:
             blocks, table, entropy = evidence, evidence, 0.0  # Never read.

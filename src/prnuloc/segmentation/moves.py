@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from prnuloc.compute import kernel
+from prnuloc.compute import inline_kernel, kernel
 from prnuloc.evidence.planes import COUNT
 from prnuloc.evidence.predictor import forgery_probability
 from prnuloc.segmentation.colour import LAB_UNIT
@@ -34,7 +34,7 @@ _LOWEST = np.array([max((bits & -bits).bit_length() - 1, 0) for bits in range(16
 Moments = tuple[float, float, float, float, float, float]
 
 
-@kernel
+@inline_kernel
 def block_moments(integral: np.ndarray, top: int, bottom: int, left: int, right: int) -> Moments:
     """The moments of a rectangle of pixels."""
     t, b, u, v = np.uintp(top), np.uintp(bottom), np.uintp(left), np.uintp(right)
@@ -49,7 +49,7 @@ def block_moments(integral: np.ndarray, top: int, bottom: int, left: int, right:
     )
 
 
-@kernel
+@inline_kernel
 def _scatter_change(moments: np.ndarray, label: int, block: Moments, sign: float, position: float) -> float:
     """The change of Eq. (5) and (6) over a superpixel that gains (sign 1) or loses (-1) a block."""
     k, n = np.uint32(label), block[_SIZE]
@@ -77,14 +77,14 @@ def _entropy_energy(sums: np.ndarray, table: np.ndarray) -> float:
     return sums[COUNT] * (255 * entropy) ** 2
 
 
-@kernel
+@inline_kernel
 def _members(around: tuple[int, ...], label: int) -> np.uintp:
     sides = (around[0] == label) | (around[1] == label) << 1 | (around[2] == label) << 2
     corners = (around[4] == label) | (around[5] == label) << 1 | (around[6] == label) << 2
     return np.uintp(sides | (around[3] == label) << 3 | corners << 4 | (around[7] == label) << 7)
 
 
-@kernel
+@inline_kernel
 def _contact(bits: np.uintp, height: int, width: int) -> int:
     """The pairs of 8-adjacent pixels between a macropixel and these neighbours."""
     return _CONTACTS[bits, 0] * (3 * height - 2) + _CONTACTS[bits, 1] * (3 * width - 2) + _CONTACTS[bits, 2]
@@ -179,8 +179,8 @@ def move_macropixels(
             evidence[own, k] -= blocks[i, k]
             evidence[best, k] += blocks[i, k]
         for k in range(4):
-            j = at(i + steps[k])  # Only neighbours left across the new boundary can want to follow.
-            joins = (around[k] >= 0) & (around[k] != best) & ~waiting[j]
+            j = at(i + steps[k])
+            joins = (around[k] >= 0) & ~waiting[j]
             queue[at(tail)] = j
             waiting[j] |= joins
             tail += joins

@@ -41,7 +41,7 @@ class Segmenter:
             self._guidance = Guidance(planes, predictor.table, weight)
 
     def labels(self, algorithm: str, count: int) -> np.ndarray:
-        """Each pixel's superpixel, H x W int32 from 0. ERS makes exactly `count`, the others about as many."""
+        """Each pixel's superpixel, H x W int32 from 0. There are about `count`; with ERS, exactly."""
         count = min(count, self._pixels.shape[0] * self._pixels.shape[1])
         match algorithm:
             case "slic":
@@ -51,7 +51,7 @@ class Segmenter:
             case "etps":
                 return etps(self._integral(), count, self._settings)
             case "eg-etps" if self._guidance is None:
-                raise SettingsError("eg-etps needs a camera model that was enrolled from photos")
+                raise SettingsError("eg-etps needs a camera")
             case "eg-etps":
                 return etps(self._integral(), count, self._settings, self._guidance)
         raise SettingsError(f"unknown algorithm {algorithm!r}; choose one of {', '.join(SEGMENTERS)}")

@@ -24,21 +24,19 @@ def cluster(lab: np.ndarray, count: int, settings: SegmentationSettings) -> np.n
     """K-means on ‖Δcolour‖² + (compactness / S)²·‖Δposition‖², each centre reaching one grid step S."""
     rows, columns = regular_grid(lab.shape[1:], count)
     heights, widths = np.diff(rows), np.diff(columns)
-    y, x = np.meshgrid(rows[:-1] + heights // 2, columns[:-1] + widths // 2, indexing="ij")
-    centres = np.column_stack([*lab[:, y.ravel(), x.ravel()], y.ravel(), x.ravel()]).astype(np.float32)
-    labels = np.arange(y.size, dtype=np.int32).reshape(y.shape).repeat(heights, 0).repeat(widths, 1)
-    weight = np.float32((settings.slic_compactness * LAB_UNIT) ** 2 * y.size / labels.size)
+    cells = np.arange(len(heights) * len(widths), dtype=np.int32).reshape(len(heights), -1)
+    labels, centres = cells.repeat(heights, 0).repeat(widths, 1), np.empty((cells.size, 5), np.float32)
+    weight = np.float32((settings.slic_compactness * LAB_UNIT) ** 2 * cells.size / labels.size)
     reach = int(max(heights.max(), widths.max()))
 
     def assign(start: int, stop: int) -> None:
         distances = np.full((stop - start, labels.shape[1]), np.inf, np.float32)
         _assign(lab, centres, weight, reach, start, distances, labels)
 
-    for iteration in range(settings.slic_iterations):
-        if iteration:
-            sums = np.zeros((len(centres), 6), np.int64)
-            _accumulate(lab, labels, sums)
-            np.divide(sums[:, :5], sums[:, 5:], out=centres, where=sums[:, 5:] > 0)
+    for _ in range(settings.slic_iterations):
+        sums = np.zeros((len(centres), 6), np.int64)
+        _accumulate(lab, labels, sums)
+        np.divide(sums[:, :5], sums[:, 5:], out=centres, where=sums[:, 5:] > 0)
         for_bands(assign, len(labels), _BAND)
     return labels
 
