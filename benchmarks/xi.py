@@ -1,6 +1,6 @@
 """Compare values of ξ in Eq. (11) on edits of reference photos, each left out of its camera's model.
 
-PRNULOC_TEST_DATA=... python benchmarks/xi.py [--hosts 6]
+PRNULOC_TEST_DATA=... python benchmarks/xi.py [--hosts 8]
 
 Neither the benchmark's photos nor its outlines are used, so the result may be used to choose ξ.
 """
@@ -72,7 +72,7 @@ def best(scores: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--hosts", type=int, default=6, help="photos left out of each camera's model and edited"
+        "--hosts", type=int, default=8, help="photos left out of each camera's model and edited"
     )
     count = parser.parse_args().hosts
     data, rng = Path(os.environ.get("PRNULOC_TEST_DATA", "")), np.random.default_rng(11)
@@ -92,7 +92,7 @@ def main() -> None:
     resampled = np.array([best(scores[rng.integers(len(scores), size=len(scores))]) for _ in range(2000)])
     low, high = np.percentile(resampled - resampled[:, :1], (2.5, 97.5), axis=0)
     print(f"Best mean region / boundary F1 of {len(scores) * len(KINDS)} edits. Intervals resample hosts.\n")
-    print("| method | all | hard | soft | gain over ξ = 0.2, 95% interval |\n|---|---|---|---|---|")
+    print("| method | all | hard | soft | gain over the first row, 95% interval |\n|---|---|---|---|---|")
     for k, (method, xi) in enumerate(VARIANTS):
         cells = ["{:.3f} / {:.3f}".format(*best(part)[k]) for part in (scores, scores[:, :1], scores[:, 1:])]
         gain = " / ".join(f"{a:+.3f} to {b:+.3f}" for a, b in zip(low[k], high[k], strict=True)) if k else ""

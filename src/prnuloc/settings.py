@@ -119,8 +119,8 @@ class WindowSettings(_Checked):
     """The oriented windows' ratios of length to width."""
     orientations: tuple[int, ...] = _within((1, 4, 6), 1, 16, step=1)
     """The number of evenly spaced orientations for each aspect."""
-    xi: float = _within(0.2, 0.05, 100)
-    """ξ in Eq. (11): a superpixel's area as a share of the oriented window's."""
+    xi: float = _within(1.0, 0.05, 100)
+    """ξ in Eq. (11): a superpixel's area as a share of the oriented window's. The paper has 0.2."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -40,6 +40,7 @@ class PaperMethods:
         self._predictor, self._settings = predictor, settings
         self._shape = (analysis.grey.shape[0], analysis.grey.shape[1])
         self._maps: dict[str, list[np.ndarray]] = {}
+        self._superpixels: dict[tuple[str, float], dict[int, Superpixels]] = {}
 
     def decide(self, method: str) -> Decision:
         """The decision of one of `PAPER_METHODS`, as published."""
@@ -86,17 +87,25 @@ class PaperMethods:
         return self._predictor.probabilities(sums, context=context)
 
     def _superpixel_maps(self, algorithm: str, oriented: bool) -> list[np.ndarray]:
-        settings, segmenter, planes = self._settings.windows, self._segmenter, self._planes
+        settings, planes = self._settings.windows, self._planes
+        scales = settings.superpixel_scales
+        by_scale = self._segment(algorithm, settings.xi if oriented else 1)
 
         def map_at(scale: int) -> np.ndarray:
-            count = superpixel_count(planes[0].size, scale, settings.xi if oriented else 1)
-            superpixels = Superpixels(segmenter.labels(algorithm, count))
             if not oriented:
-                return superpixel_map(superpixels, planes, self._predictor)
+                return superpixel_map(by_scale[scale], planes, self._predictor)
             windows = OrientedWindows(scale, settings.aspects, settings.orientations)
-            return oriented_map(superpixels, windows, planes, self._predictor)
+            return oriented_map(by_scale[scale], windows, planes, self._predictor)
 
-        return parallel_map(map_at, settings.superpixel_scales)
+        return parallel_map(map_at, scales[::-1])[::-1]  # The slowest first, to keep the cores busy.
+
+    def _segment(self, algorithm: str, xi: float) -> dict[int, Superpixels]:
+        if (algorithm, xi) not in self._superpixels:
+            scales, segmenter = self._settings.windows.superpixel_scales, self._segmenter
+            counts = [superpixel_count(self._analysis.grey.size, scale, xi) for scale in scales]
+            found = parallel_map(lambda count: Superpixels(segmenter.labels(algorithm, count)), counts)
+            self._superpixels[algorithm, xi] = dict(zip(scales, found, strict=True))
+        return self._superpixels[algorithm, xi]
 
     @cached_property
     def _planes(self) -> np.ndarray:

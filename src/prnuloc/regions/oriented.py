@@ -12,6 +12,8 @@ from prnuloc.settings import CELL
 
 _PLANES = 7
 """Fixed, so that the compiler unrolls the loops over planes."""
+_LANES = 16
+"""Empty windows fill up to a multiple of this, so that the loop over windows is all vector code."""
 _TILE = 144
 """Side in cells of the tiles that are summed at a time, so that their totals stay in the cache."""
 
@@ -44,10 +46,9 @@ class OrientedWindows:
         unlikeness = np.square(superpixels.elongations()[:, None] - self._elongations).sum(axis=2)
         labels = superpixels.at_cells
         chosen, overlap = np.empty((2, *labels.shape), np.int32)
-        preference, window_areas = unlikeness.argsort(kind="stable"), np.diff(self.spans).sum(axis=(1, 2))
-        _choose(
-            labels, runs, starts, self.spans, superpixels.areas, window_areas, preference, chosen, overlap
-        )
+        padded = np.pad(self.spans, ((0, -len(self.spans) % _LANES), (0, 0), (0, 0)))
+        firsts, lasts = np.ascontiguousarray(padded.T)
+        _choose(labels, runs, starts, firsts, lasts, unlikeness, chosen, overlap)
         return chosen, overlap
 
     def sums(self, planes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -82,36 +83,33 @@ def _choose(
     labels: np.ndarray,
     runs: np.ndarray,
     starts: np.ndarray,
-    spans: np.ndarray,
-    areas: np.ndarray,
-    window_areas: np.ndarray,
-    preference: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    unlikeness: np.ndarray,
     chosen: np.ndarray,
     overlap: np.ndarray,
 ) -> None:
-    """Try the windows in order of preference, skipping those that cannot beat the best so far."""
-    reach = spans.shape[1] // 2
+    """Intersect each of a superpixel's runs with all windows, whose spans are held as rows x windows."""
+    lines, lanes = firsts.shape
+    shared = np.empty(lanes, np.int32)
     for row in range(labels.shape[0]):
         for column in range(labels.shape[1]):
-            label, top, centre = (
-                labels[row, column],
-                row * CELL + HALF_CELL - reach,
-                column * CELL + HALF_CELL,
-            )
-            best, most = 0, -1
-            for rank in range(len(spans)):
-                window = preference[label, rank]
-                if min(areas[label], window_areas[window]) <= most:
-                    continue
-                shared = 0
-                for run in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
-                    line = np.uint64(runs[run, ROW] - top)
-                    if line < np.uint64(2 * reach):
-                        start = max(runs[run, START] - centre, spans[window, line, 0])
-                        shared += max(min(runs[run, STOP] - centre, spans[window, line, 1]) - start, 0)
-                if shared > most:
-                    best, most = window, shared
-            chosen[row, column], overlap[row, column] = best, most
+            label, top = labels[row, column], row * CELL + HALF_CELL - lines // 2
+            centre = column * CELL + HALF_CELL
+            for window in range(lanes):
+                shared[window] = 0
+            for run in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
+                line = np.uint64(runs[run, ROW] - top)
+                if line < np.uint64(lines):
+                    start, stop = np.int32(runs[run, START] - centre), np.int32(runs[run, STOP] - centre)
+                    for window in range(lanes):
+                        first = max(firsts[line, window], start)
+                        shared[window] += max(min(lasts[line, window], stop), first) - first
+            best = 0
+            for window in range(unlikeness.shape[1]):
+                if (shared[window], unlikeness[label, best]) > (shared[best], unlikeness[label, window]):
+                    best = window
+            chosen[row, column], overlap[row, column] = best, shared[best]
 
 
 @vector_kernel

@@ -17,8 +17,7 @@ class Superpixels:
         self.shape = labels.shape
         self.runs = _find_runs(labels, int(np.count_nonzero(labels[:, 1:] != labels[:, :-1])) + len(labels))
         """N x 4 int32, in raster order."""
-        self.areas = np.bincount(self.runs[:, LABEL], self.runs[:, STOP] - self.runs[:, START])
-        self.count = len(self.areas)
+        self.count = int(self.runs[:, LABEL].max()) + 1
         self.at_cells = labels[np.ix_(*map(cell_centres, labels.shape))]
         """The label at the centre of each cell."""
 
