@@ -48,4 +48,4 @@ def test_threshold_grows_from_60_and_keeps_false_matches_rare():
     thresholds = list(map(threshold, trials))
     assert thresholds[0] == 60
     assert (np.diff(thresholds) > 0).all()
-    assert max(map(log_p_value, np.sqrt(thresholds), trials)) <= math.log(1e-6)
+    assert max(map(log_p_value, np.sqrt(thresholds), trials)) <= math.log(1e-5)

@@ -21,6 +21,7 @@ def test_the_fingerprint_is_the_sensor_pattern(own, model):
     assert np.corrcoef(model.fingerprint.ravel(), own.camera.pattern.ravel())[0, 1] > 0.3
     assert (len(model.references), model.set_aside) == (8, ())
     assert model.predictor is not None
+    assert model.prior is not None
 
 
 def test_a_folder_is_enrolled_with_hashes_and_progress(own, model, tmp_path):

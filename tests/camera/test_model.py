@@ -39,6 +39,7 @@ def test_a_version_1_file_opens():
     assert (camera.shape, camera.noise.sigma, list(camera.predictor.scales)) == ((64, 96), 3, [32, 48])
     assert [reference.name for reference in camera.references] == [f"array {n}" for n in range(1, 7)]
     assert camera.set_aside[0].reason == "a duplicate of array 1"
+    assert camera.prior is not None
     assert replace(camera).sha256 == camera.sha256
 
 
@@ -95,6 +96,7 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
         lambda manifest, arrays: manifest["references"][0].update(iso="high"),
         lambda manifest, arrays: manifest["references"].pop(),
         lambda manifest, arrays: arrays.pop("theta"),
+        lambda manifest, arrays: arrays.update(prior=np.ones(3)),
         lambda manifest, arrays: arrays["fingerprint"].fill(np.nan),
         lambda manifest, arrays: arrays.update(fingerprint=np.zeros(64, np.float32)),
     ],

@@ -14,7 +14,7 @@ SMALLEST_SIDE = 64
 USUAL_THRESHOLD = 60.0
 """The PCE that counts as a match when one alignment of one camera is tried."""
 
-FALSE_MATCHES = 1e-6
+FALSE_MATCHES = 1e-5
 """The largest p-value of a match."""
 
 _JPEG_BLOCK = 8

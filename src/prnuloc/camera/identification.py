@@ -34,7 +34,7 @@ class Match:
     """The model's name."""
     camera_sha256: str
     matched: bool
-    """Whether `pce` reaches `threshold`, with a `p_value` of at most 1e-6. No match excludes nothing."""
+    """Whether `pce` reaches `threshold`, with a `p_value` of at most 1e-5. No match excludes nothing."""
     pce: float
     """Peak-to-correlation energy under `alignment`."""
     threshold: float

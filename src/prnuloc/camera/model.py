@@ -17,6 +17,7 @@ from prnuloc.decision import Shape
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.evidence.predictor import Predictor
 from prnuloc.files import printable, write_atomically
+from prnuloc.learned.calibration import TRAITS, ZONES
 from prnuloc.settings import NoiseSettings
 
 FilePath = str | os.PathLike[str]
@@ -50,7 +51,14 @@ class CameraModel:
             and fingerprint.flags.c_contiguous
             and min(fingerprint.shape) >= SMALLEST_SIDE
             and np.isfinite(fingerprint.sum())
-            and (prior is None or (prior.ndim == 1 and prior.dtype.kind == "f" and np.isfinite(prior).all()))
+            and (
+                prior is None
+                or (
+                    prior.shape == (1 + TRAITS + ZONES**2,)
+                    and prior.dtype.kind == "f"
+                    and np.isfinite(prior).all()
+                )
+            )
             and all(len(reference.noise_sample) * 8 == SAMPLE_SIZE for reference in self.references)
         ):
             raise ModelError("the camera model's arrays are inconsistent")

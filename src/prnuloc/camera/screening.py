@@ -60,7 +60,7 @@ def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
     if usual := _beyond(shot.digital_zoom and max(shot.digital_zoom, 1), list(zooms), _ZOOM_RATIO):
         flags["digital-zoom"] = (
             f"Taken with a digital zoom of {shot.digital_zoom:g}, the references with {usual}: "
-            "zoom crops and resizes the pattern."
+            "zoom crops and resizes the pattern, which only search 'full' undoes."
         )
     modes = sorted({one.shooting_mode or "standard" for one in references})
     if modes and shot.shooting_mode and shot.shooting_mode not in modes:
