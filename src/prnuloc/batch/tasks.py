@@ -57,14 +57,14 @@ class Localization:
     examiner: str | None
 
     def request(self) -> Record:
-        sha256 = _camera(self.camera).sha256
+        sha256 = shared_camera(self.camera).sha256
         return localization_request(sha256, self.method, self.settings, self.search, self.case, self.examiner)
 
     def pixels(self) -> int:
-        return _camera(self.camera).fingerprint.size
+        return shared_camera(self.camera).fingerprint.size
 
     def run(self, photo: Photo, progress: Progress) -> dict[str, bytes]:
-        camera = _camera(self.camera)
+        camera = shared_camera(self.camera)
         result = localize(
             photo, camera, method=self.method, settings=self.settings, search=self.search, progress=progress
         )
@@ -82,11 +82,11 @@ class Identification:
         return identification_request([file_sha256(path) for path in self.cameras], self.search)
 
     def pixels(self) -> int:
-        return _camera(self.cameras[0]).fingerprint.size
+        return shared_camera(self.cameras[0]).fingerprint.size
 
     def run(self, photo: Photo, progress: Progress) -> dict[str, bytes]:
         first, *others = self.cameras
-        matches = identify(photo, [_camera(first), *others], search=self.search)
+        matches = identify(photo, [shared_camera(first), *others], search=self.search)
         return {RECORD: encode_record(identification_record(matches, photo, self.search))}
 
 
@@ -101,7 +101,7 @@ def find_cameras(paths: list[Path]) -> list[Path]:
     return list(cameras.values())
 
 
-def _camera(path: Path) -> CameraModel:
+def shared_camera(path: Path) -> CameraModel:
     """A model that the jobs of a process share, for as long as its file stays the same."""
     try:
         status = path.stat()

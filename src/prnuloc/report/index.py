@@ -50,7 +50,7 @@ def write_index(output: Path, failures: list[tuple[Path, str]]) -> None:
     with write_atomically(output / TABLE, overwrite=True) as file:
         table = csv.writer(codecs.getwriter("utf-8-sig")(file))
         table.writerow(_COLUMNS)
-        table.writerows([_as_text(row[column]) for column in _COLUMNS] for row in rows)
+        table.writerows([as_text(row[column]) for column in _COLUMNS] for row in rows)
     rows.sort(key=lambda row: list(VERDICTS).index(row["verdict"]))
     page = template(INDEX).generate(rows=rows, counts=Counter(row["verdict"] for row in rows), table=TABLE)
     with write_atomically(output / INDEX, overwrite=True) as file:
@@ -77,6 +77,6 @@ def _row(folder: Path) -> Record | None:
     }
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """Keep a spreadsheet from running a name as a formula."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
