@@ -3,6 +3,8 @@ from .camera.identification import Match as Match
 from .camera.identification import identify as identify
 from .camera.model import CameraModel as CameraModel
 from .errors import PrnulocError as PrnulocError
+from .evaluation.experiment import evaluate as evaluate
+from .evaluation.summary import Evaluation as Evaluation
 from .fusing import fuse as fuse
 from .localization import localize as localize
 from .noise.residual import noise_residual as noise_residual

@@ -20,7 +20,7 @@ from prnuloc.progress import Progress, silent
 from prnuloc.report.index import refuse_foreign_index, write_index
 from prnuloc.report.record import RECORD, Record, read_record
 
-BYTES_PER_PIXEL = 60
+_BYTES_PER_PIXEL = 60
 _PIXELS_PER_BYTE = 4
 """Of a typical JPEG file."""
 
@@ -127,7 +127,7 @@ def _memory_needed(camera_pixels: int, job: _Job) -> int:
     pixels = camera_pixels
     with suppress(OSError):
         pixels = max(pixels, min(job[2].stat().st_size * _PIXELS_PER_BYTE, MAX_PIXELS))
-    return pixels * BYTES_PER_PIXEL
+    return pixels * _BYTES_PER_PIXEL
 
 
 def _store(photo: Path, folder: Path, files: dict[str, bytes], overwrite: bool) -> Outcome:

@@ -1,1 +1,1 @@
-"""Scoring methods on a dataset."""
+"""Scoring methods on a dataset with ground truth, as in the paper's experiments."""

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+THRESHOLDS = tuple(k / 25 for k in range(1, 25))
 TOLERANCE = 0.0075
 """θ in Eq. (15), as a share of the image's diagonal."""
 
@@ -19,6 +20,10 @@ class Truth:
         self._disk = (np.hypot(offsets[:, None], offsets) < reach).astype(np.uint8)
         self._contour = _contour(forged)
         self._near = cv2.dilate(self._contour, self._disk)
+
+    def f1(self, mask: np.ndarray) -> tuple[float, float]:
+        """Region and boundary F1."""
+        return region_f1(self.forged, mask), self.boundary_f1(mask)
 
     def boundary_f1(self, mask: np.ndarray) -> float:
         """Eq. (14)."""
