@@ -32,7 +32,7 @@ class Stage:
 
 
 STAGES = {
-    "strength": Stage(networks.Strength, cells.FEATURES, strength.example, 1600, strength.loss, 3000, 6e-3),
+    "strength": Stage(networks.Strength, cells.FEATURES, strength.example, 2000, strength.loss, 4000, 6e-3),
     "pooling": Stage(
         partial(networks.Pooling, pooled.INPUTS, pooled.EVIDENCE_PLANES),
         pooled.INPUTS,

@@ -39,7 +39,7 @@ def segment(pixels: np.ndarray, area: float, rng: np.random.Generator) -> np.nda
 def forge(
     host: np.ndarray, donors: Callable[[], np.ndarray], kind: str, area: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Make one edit. `donors` gives other photos of the host's size. Returns the pixels and the edit's mask."""
+    """Make one edit; `donors` gives other photos of the host's size. Returns the pixels and the mask."""
     donor = donors() if kind in ("insert", "object", "mixed", "backdrop") else host
     follows_edges = kind in ("object", "backdrop") or (kind == "traceless" and rng.random() < 0.6)
     outlined = donor if kind == "object" else host

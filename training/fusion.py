@@ -1,4 +1,4 @@
-"""Training the pooling network to read probability maps, simulated as the paper's detector would make them."""
+"""Training the pooling network to read probability maps, simulated as the paper's detector makes them."""
 
 import cv2
 import numpy as np

@@ -18,7 +18,7 @@ from prnuloc.noise.residual import analyse
 from prnuloc.settings import CELL
 from prnuloc.simulation.camera import resave
 from training.forgeries import KINDS, forge
-from training.sources import Sources, log_uniform, pick, pixels_of, process, restage
+from training.sources import Sources, log_uniform, pick, pixels_of, process, random_crop, restage
 
 GRID = (112, 144)
 SHAPE = (GRID[0] * CELL, GRID[1] * CELL)
@@ -28,7 +28,7 @@ STRENGTH, SHARES, GUIDE = (
     slice(FEATURES + 1, FEATURES + 1 + EDITS),
     slice(FEATURES + 1 + EDITS, None),
 )
-"""An example's planes: the features, the pattern's strength, each edit's share of the cell, and 2x2 RGB samples."""
+"""An example's planes: features, the pattern's strength, each edit's share of the cell, 2x2 RGB samples."""
 KEPT = 0.3
 """The share of edits that keep their evidence and count as untouched."""
 
@@ -40,11 +40,7 @@ def _photo(sources: Sources, rng: np.random.Generator) -> np.ndarray:
         grain = rng.standard_normal((*SHAPE, 1), np.float32) * np.float32(log_uniform(rng, 0.5, 4))
         scene = np.clip(restage(pixels, SHAPE, rng) + grain, 0, 255).astype(np.uint8)
         return scene if rng.random() < 0.2 else resave(scene, int(rng.integers(70, 100)))
-    top, left = (
-        CELL * rng.integers((has - wanted) // CELL + 1)
-        for wanted, has in zip(SHAPE, pixels.shape, strict=False)
-    )
-    crop = cv2.flip(pixels[top : top + SHAPE[0], left : left + SHAPE[1]], int(rng.integers(-1, 2)))
+    crop = cv2.flip(pixels[random_crop(pixels.shape, SHAPE, CELL, rng)], int(rng.integers(-1, 2)))
     return crop if rng.random() < 0.6 else np.ascontiguousarray(crop[..., rng.permutation(3)])
 
 
@@ -96,7 +92,7 @@ def misfit(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def draw_truth(planes: np.ndarray, kept: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Choose which edits count. Returns each cell's forged share, and the share of the pattern that it keeps."""
+    """Choose which edits count. Returns each cell's forged share, and how much pattern it keeps."""
     forged, remaining = np.zeros(GRID, np.float32), np.ones(GRID, np.float32)
     for share in planes[SHARES]:
         if rng.random() < kept:

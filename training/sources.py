@@ -1,5 +1,7 @@
 """The photos that shipped weights may learn from, and what everyday software does to photos."""
 
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -63,6 +65,16 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
+def random_crop(
+    whole: tuple[int, ...], shape: tuple[int, int], step: int, rng: np.random.Generator
+) -> tuple[slice, ...]:
+    """A window of `shape` that starts at a multiple of `step`."""
+    starts = [
+        step * rng.integers((has - wanted) // step + 1) for wanted, has in zip(shape, whole, strict=False)
+    ]
+    return tuple(slice(start, start + wanted) for start, wanted in zip(starts, shape, strict=True))
+
+
 def restage(pixels: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     """A new scene from an old photo: scaled, mirrored, cropped, and under other light. Float32."""
     scale = log_uniform(rng, 0.5, 1.3)
@@ -72,10 +84,8 @@ def restage(pixels: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
     )
     lacking = [max(wanted - has, 0) for wanted, has in zip(shape, scene.shape, strict=False)]
     scene = cv2.copyMakeBorder(scene, 0, lacking[0], 0, lacking[1], cv2.BORDER_REFLECT)
-    top, left = (rng.integers(has - wanted + 1) for wanted, has in zip(shape, scene.shape, strict=False))
-    scene = scene[
-        top : top + shape[0], left : left + shape[1], rng.permutation(3) if rng.random() < 0.3 else slice(3)
-    ]
+    scene = scene[random_crop(scene.shape, shape, 1, rng)]
+    scene = scene[..., rng.permutation(3)] if rng.random() < 0.3 else scene
     scene = cv2.bilateralFilter(np.ascontiguousarray(scene), 5, 5, 2)
     return scene * np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.06, 3)).astype(np.float32)
 
@@ -123,24 +133,27 @@ def process(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     for step in (denoise, tone_curve, sharpen):
         if rng.random() < 0.12:
             pixels = step(pixels, rng)
-    return resave(pixels, int(rng.integers(68, 99))) if rng.random() < 0.35 else pixels
+    return resave(pixels, int(rng.integers(60, 99))) if rng.random() < 0.35 else pixels
 
 
-def shot(sources: Sources, shape: tuple[int, int], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """An untouched photo, real or simulated, with its camera's fingerprint."""
+def shots(
+    sources: Sources, shape: tuple[int, int], rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Untouched photos of one camera, real or simulated, each with its fingerprint."""
     if rng.random() < 0.5:
-        path = pick(sources.references, rng)
-        pixels = pixels_of(path)
-        top, left = (
-            16 * rng.integers((has - wanted) // 16 + 1)
-            for wanted, has in zip(shape, pixels.shape, strict=False)
-        )
-        crop = np.s_[top : top + shape[0], left : left + shape[1]]
-        return process(np.ascontiguousarray(pixels[crop]), rng), np.ascontiguousarray(
-            fingerprint_without(path)[crop]
-        )
+        folder = pick(sources.references, rng).parent
+        while True:
+            path = pick([path for path in sources.references if path.parent == folder], rng)
+            crop = random_crop(pixels_of(path).shape, shape, 16, rng)
+            yield process(pixels_of(path)[crop].copy(), rng), fingerprint_without(path)[crop].copy()
     camera = random_camera(shape, rng)
-    photo = camera.shoot(restage(pixels_of(pick(sources.scenes, rng)), shape, rng), rng)
     # One flat field with little noise stands for the mean of many.
-    camera.noise, camera.denoise, camera.quality = camera.noise / 5, 0, None
-    return process(photo, rng), analyse(camera.flat_field(rng)).residual
+    steady = copy(camera)
+    steady.noise, steady.denoise, steady.quality = camera.noise / 5, 0, None
+    fingerprint = analyse(steady.flat_field(rng)).residual
+    while True:
+        if rng.random() < 0.2:
+            yield camera.flat_field(rng), fingerprint
+        else:
+            scene = restage(pixels_of(pick(sources.scenes, rng)), shape, rng)
+            yield process(camera.shoot(scene, rng), rng), fingerprint

@@ -1,5 +1,8 @@
-"""The cases on which thresholds and designs are chosen: our own edits to reference photos that are left out of
-their camera's model, and simulated cameras on scenes that training never sees."""
+"""The cases on which thresholds and designs are chosen.
+
+They are our own edits to reference photos that are left out of their camera's model, and to simulated
+photos of scenes that training never sees.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -180,8 +180,8 @@ class Examination:
         flags = dict(self.match.flags)
         if self.match.matched and self.survey.bend is not None:
             flags["lens-correction"] = (
-                f"The whole frame was bent, as by a lens correction, by {abs(self.survey.bend.sum()):.1f} px at the "
-                "corners. Regions were tested against the fingerprint bent to match."
+                "The whole frame was bent, as by a lens correction. "
+                "Regions were tested against the fingerprint bent to match."
             )
         if self.match.matched and self.match.alignment.resized and method != DEFAULT_METHOD:
             flags["resized"] = (

@@ -1,7 +1,7 @@
 """How much of the fingerprint each cell of this very photo should hold.
 
-A network predicts the pattern's relative strength from the content. The photo itself then sets a gain for each
-band and corrects the dependence on content, starting from what the camera's references showed.
+A network predicts the pattern's relative strength from the content. The photo itself then sets a gain for
+each band and corrects the dependence on content, starting from what the camera's references showed.
 """
 
 from collections.abc import Sequence
@@ -109,7 +109,8 @@ def calibrate(evidence: Evidence, trust: np.ndarray | None = None) -> Fit:
     for step in range(8):
         factor = np.exp(np.einsum("t,tyx->yx", effects, traits))
         information = (belief * weight * factor**2).sum()
-        gain = max((belief * shown * factor).sum(), np.sqrt(information)) / information
+        # The gain is at least its own standard error, so that it stays positive where nothing shows.
+        gain = max((belief * shown * factor).sum() / information, (weight * factor**2).sum() ** -0.5)
         factor *= gain
         if step >= 5:
             design = np.concatenate([np.ones_like(traits[:1]), traits]).reshape(1 + TRAITS, -1)
@@ -137,7 +138,7 @@ def _strength(cells: Cells, sensitivity: np.ndarray | float = 1.0) -> np.ndarray
 
 def _belief(shown: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """The chance that each block is untouched, from a window just large enough to tell."""
-    side = 1 + 2 * int(min(np.sqrt(14 / expected.mean()) / 2 + 0.5, 32))
+    side = 1 + 2 * int(min(np.sqrt(14 / expected.mean()) / 2 + 0.5, min(shown.shape) / 6))
     ratio = cv2.boxFilter(
         expected / 2 - shown, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
     )

@@ -26,14 +26,15 @@ RED, GREEN, BLUE, CLIPPED, COLOUR_ACROSS, COLOUR_DOWN, ZEROED_LOW, ZEROED_HIGH, 
 DETAIL = slice(9, 9 + BANDS)
 NOISE = slice(9 + BANDS, 9 + 2 * BANDS)
 FEATURES = NOISE.stop
-"""Feature planes: log colours, the share of clipped samples, the log roughness of the colour in two directions,
-the share of coefficients that JPEG set to zero, log grey, and log energies of the image and its residual by band."""
+"""Feature planes: log colours, the share of clipped samples, the log roughness of colour in two directions,
+the share of coefficients that JPEG set to zero, log grey, and by band the log energy of image and residual.
+"""
 
 _SUMS = FEATURES + 3 * BANDS
 _PRODUCT, _DISPLACED, _PATTERN = range(FEATURES, _SUMS, BANDS)
 _FIRST_DETAIL, _FIRST_NOISE = DETAIL.start, NOISE.start
 _DISPLACEMENT = 6
-"""Cells by which the fingerprint is moved for the null: a multiple of 16 px, which keeps periodic patterns."""
+"""Cells by which the fingerprint moves for the null: a multiple of 16 px, which keeps periodic patterns."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,7 +44,7 @@ class Cells:
     features: np.ndarray
     """FEATURES x h x w, each spread over a few units around zero."""
     scores: np.ndarray
-    """BANDS x h x w: the residual's normalised product with the fingerprint; unit variance where it is absent."""
+    """BANDS x h x w: the residual's product with the fingerprint, scaled to unit variance by chance."""
     displaced: np.ndarray
     """The same with the fingerprint in the wrong place."""
     coverage: np.ndarray

@@ -94,7 +94,7 @@ def bend(fingerprint: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
 
 
 def _radial_profiles(residual: np.ndarray, fingerprint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For blocks all over the photo: the radius, and the correlation at each quarter pixel of outward shift."""
+    """For blocks all over the photo: the radius, and the correlation at each quarter pixel of shift."""
     height, width = residual.shape
     side = 64 if residual.size < 8e6 else 128
     step = max(int(np.sqrt(residual.size / _BLOCKS)), side)

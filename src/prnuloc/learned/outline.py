@@ -81,7 +81,7 @@ def _snap(
 
 @kernel
 def _regress(moments: np.ndarray, slopes: np.ndarray) -> float:
-    """Ridge regression from the upper triangle of the moments of (1, colours, probability). Returns its weight."""
+    """Ridge regression from the upper moments of (1, colours, probability). Returns its weight."""
     last = len(moments) - 1
     total = moments[last, last] - moments[0, last] ** 2 / moments[0, 0] + 1e-9
     for i in range(1, last):

@@ -1,4 +1,4 @@
-"""From the evidence of single cells to a probability, by a network that pools it along the image's structure."""
+"""A network that pools the evidence of single cells along the image's structure."""
 
 import cv2
 import numpy as np

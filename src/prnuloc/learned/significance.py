@@ -1,7 +1,7 @@
 """The test that every region of every method must pass before it is reported.
 
-A region is compared with the rest of the same photo. The test allows for three things: noise, the error of the
-calibration, and the search that produced the region.
+A region is compared with the rest of the same photo. The test allows for three things: noise, the error of
+the calibration, and the search that produced the region.
 """
 
 import math
