@@ -40,7 +40,7 @@ def overlays(places: dict[Case, Path], methods: list[str]) -> tuple[str, str, Fi
             axes.set_title(f"{method}: {max(record['region']['curve']):.2f}", fontsize=9)
         for axes in row:
             axes.set_axis_off()
-    keys = [Patch(color=np.divide(colour, 255), label=name) for name, colour in COLOURS.items()]
+    keys = [Patch(color=f"#{bytes(colour).hex()}", label=name) for name, colour in COLOURS.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     names = ", ".join(printable(f"{case.camera}/{case.name}") for case in chosen)
     return (

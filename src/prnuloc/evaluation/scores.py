@@ -48,7 +48,7 @@ def _contour(mask: np.ndarray) -> np.ndarray:
 
 
 def _share(pixels: np.ndarray, within: np.ndarray) -> float:
-    return float(np.count_nonzero(pixels & within) / max(np.count_nonzero(pixels), 1))
+    return int(np.count_nonzero(pixels & within)) / max(int(np.count_nonzero(pixels)), 1)
 
 
 def _f1(precision: float, recall: float) -> float:

@@ -23,14 +23,8 @@ class Sample:
     """
 
     def __init__(self, scores: Sequence[dict[str, Any]], groups: Sequence[Hashable]) -> None:
-        numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
-        self._scores, self.size, self.groups = scores, len(scores), len(numbers)
-        chances = np.full(self.groups, 1 / self.groups)
-        drawn = np.random.default_rng(0).multinomial(
-            self.groups, chances, RESAMPLES if self.groups > 1 else 0
-        )
-        weights = np.vstack([np.ones(self.groups), drawn])[:, [numbers[group] for group in groups]]
-        self._weights = weights / weights.sum(axis=1, keepdims=True)
+        self._scores, self.size, self.groups = scores, len(scores), len(set(groups))
+        self._weights = resampling_weights(groups)
 
     def curves(self, method: str, measure: str) -> np.ndarray:
         """Each forgery's F1 at each threshold."""
@@ -43,6 +37,15 @@ class Sample:
         if statistic == "mean_peak":
             return self._weights @ self.curves(method, measure).max(axis=1)
         return self._weights @ np.array([scores[method][measure]["mask"] for scores in self._scores])
+
+
+def resampling_weights(groups: Sequence[Hashable]) -> np.ndarray:
+    """Draws x items: each item's share of a mean, as observed and then in each resampling of whole groups."""
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+    count = len(numbers)
+    drawn = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES if count > 1 else 0)
+    weights = np.vstack([np.ones(count), drawn])[:, [numbers[group] for group in groups]]
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def estimate(draws: np.ndarray) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def markdown(evaluation: Evaluation, figures: dict[str, str]) -> str:
     """The report, with `figures` given as file name and caption."""
     parts = [
         "# Evaluation",
-        f"prnuloc {evaluation.version}. Brackets hold 95% intervals: Wilson's for counts, and for F1 those of "
+        f"prnuloc {evaluation.version}. Brackets hold 95% intervals: Wilson's for counts, and for F1 from "
         f"{RESAMPLES} bootstrap draws of whole {evaluation.resample}s, paired for differences. "
         "With few of those, the intervals are too narrow.",
         "*Best mean* is the top of the mean F1 curve. *Mean peak* gives each photo its own best threshold. "
@@ -59,7 +59,7 @@ def markdown(evaluation: Evaluation, figures: dict[str, str]) -> str:
         scores = pick(evaluation.scores, quality=None, subset=subset)
         parts += [
             f"## F1: {subset}",
-            f"Forgeries: {scores[0]['forgeries']}. {evaluation.resample.capitalize()}s: {scores[0]['groups']}.",
+            f"Forgeries: {scores[0]['forgeries']}; {evaluation.resample}s: {scores[0]['groups']}.",
             _by_statistic(scores, ""),
         ]
         if differences := pick(evaluation.differences, quality=None, subset=subset):

@@ -82,7 +82,7 @@ def _list_edges(
             for x in range(max(-dx, 0), width - max(dx, 0)):
                 kind = direction << _DIRECTION_SHIFT
                 for channel in range(3):
-                    kind += abs(np.int64(rgb[y, x, channel]) - np.int64(rgb[y + dy, x + dx, channel]))
+                    kind += int(abs(np.int64(rgb[y, x, channel]) - np.int64(rgb[y + dy, x + dx, channel])))
                 first = y * width + x
                 vertices[first, _LOOP] += weights[kind]
                 vertices[first + offsets[direction], _LOOP] += weights[kind]
@@ -255,7 +255,7 @@ def _grow(
                     return
                 continue
             edges[0], joint_sizes[slot] = candidates[slot], joint_size
-            _rank_edges(edges, np.int64(1), weights, offsets, vertices, scale, balance, terms, ranks)
+            _rank_edges(edges, len(edges[:1]), weights, offsets, vertices, scale, balance, terms, ranks)
             if ranks[0] >> FINE_BITS > bucket:
                 push(queue, ranks[0] >> FINE_BITS, edges[0])
             else:

@@ -126,7 +126,7 @@ def move_macropixels(
         tail += waiting[i]
 
     while head != tail:
-        i = np.int64(queue[at(head)])
+        i = int(queue[at(head)])
         head = head + 1 if head + 1 < length else 0
         waiting[at(i)] = False
         own, up, down = labels[at(i)], i - stride, i + stride

@@ -45,7 +45,7 @@ def cluster(lab: np.ndarray, count: int, settings: SegmentationSettings) -> np.n
 def _assign(
     lab: np.ndarray,
     centres: np.ndarray,
-    weight: float,
+    weight: np.float32,
     reach: int,
     start: int,
     distances: np.ndarray,

@@ -1,0 +1,1 @@
+from tests.simulated import simulated, workspace  # noqa: F401
