@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -55,7 +56,7 @@ def test_identify_ranks_the_cameras(prnuloc):
     records = prnuloc("identify photos --camera camera.prnu --camera other.prnu --json")
     assert [record["matches"][0]["camera"] for record in records] == ["other", "camera", "camera"]
     assert prnuloc("identify photos --camera . --json") == records
-    assert "no match" in prnuloc("identify questioned.jpg --camera other.prnu").out
+    assert "no match" in prnuloc("identify photos/untouched.jpg --camera other.prnu").out
 
 
 def test_localize_succeeds_whatever_the_verdicts_unless_a_photo_fails(prnuloc):
@@ -110,7 +111,9 @@ def test_settings_are_options(prnuloc):
 def test_a_mistake_gives_one_line_and_no_output(prnuloc, line, status, words):
     Path("empty").mkdir()
     printed = prnuloc(line, status=status)
-    (complaint,) = (line for line in printed.err.splitlines() if not line.startswith("Compiling"))
+    (complaint,) = (
+        line for line in printed.err.splitlines() if not re.match(r"Compiling|.*: \d+ of \d+$", line)
+    )
     assert complaint.startswith("prnuloc: ") and words in complaint
     assert printed.out == "" and not Path("out").exists()
 

@@ -11,7 +11,7 @@ from typing import Any
 from prnuloc.files import printable
 from prnuloc.progress import Progress
 
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES = 5
 
 
 def say(line: str = "") -> None:
@@ -102,7 +102,7 @@ def _bars() -> Iterator[Progress]:
 
 
 def _lines() -> Progress:
-    last = -float("inf")
+    last = time.monotonic()
 
     def show(stage: str, done: int, total: int) -> None:
         nonlocal last
