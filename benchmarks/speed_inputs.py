@@ -23,11 +23,10 @@ def prepare(folder: Path, shape: Shape) -> None:
     """Fill `folder` with reference/, forged.jpg, dataset/, camera.prnu and, at 2 MP, batch/, if missing."""
     if not (folder / _LAST).exists():
         _write_photos(folder, shape)
-    try:
-        prnuloc.CameraModel.load(folder / "camera.prnu")
-    except prnuloc.PrnulocError:
-        prnuloc.enroll(folder / "reference").save(folder / "camera.prnu", overwrite=True)
-    _link(folder / "camera.prnu", folder / "dataset" / "camera" / "camera.prnu")
+    model, sources = folder / "camera.prnu", Path(prnuloc.__file__).parent.rglob("*.py")
+    if not model.exists() or model.stat().st_mtime < max(path.stat().st_mtime for path in sources):
+        prnuloc.enroll(folder / "reference").save(model, overwrite=True)
+    _link(model, folder / "dataset" / "camera" / "camera.prnu")
 
 
 def _write_photos(folder: Path, shape: Shape) -> None:
