@@ -24,7 +24,8 @@ def simulate(folder: Path, count: int) -> None:
     """A camera model, and `count` different exposures of a few scenes."""
     rng, camera = np.random.default_rng(0), SimulatedCamera(SHAPE)
     scenes = [random_scene(SHAPE, rng) for _ in range(8)]
-    references = [camera.flat_field(rng) for _ in scenes] + [camera.shoot(scene, rng) for scene in scenes]
+    references = [camera.flat_field(rng) for _ in range(8)]
+    references += [camera.shoot(random_scene(SHAPE, rng), rng) for _ in range(8)]
     prnuloc.enroll(references).save(folder / "camera.prnu")
     (folder / "photos").mkdir()
     for index in range(count):
