@@ -39,7 +39,7 @@ STAGES = {
         pooling.example,
         4500,
         pooling.loss,
-        16000,
+        12000,
         4e-3,
     ),
     "fusion": Stage(
@@ -48,7 +48,7 @@ STAGES = {
         pooling.example,
         4500,
         fusion.loss,
-        8000,
+        7000,
         4e-3,
     ),
 }

@@ -107,13 +107,16 @@ def draw(examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np
     """The network's inputs and the truth, for a camera of random strength."""
     planes = turned(examples, rng)
     features, strength = planes[:FEATURES], planes[STRENGTH] ** np.float32(rng.uniform(0.6, 1.3))
-    expected = strength * np.float32(log_uniform(rng, 0.04, 0.7) / np.sqrt(np.square(strength).mean() + 1e-9))
+    expected = strength * np.float32(np.exp(rng.normal(-1.75, 0.85)) / np.sqrt(np.square(strength).mean() + 1e-9))
     forged, remaining = draw_truth(planes, KEPT, rng)
     error = np.float32(log_uniform(rng, 0.08, 0.35)) * misfit(features, rng) + np.float32(rng.normal(0, 0.1))
     noise = rng.standard_normal(GRID, np.float32)
     noise = 0.94 * noise + np.float32(rng.uniform(0, 0.5)) * cv2.blur(noise, (3, 3))
     score = noise + expected * remaining * np.maximum(1 + error, 0)
-    return network_inputs(features, score, expected), forged
+    if rng.random() < 0.08:
+        score = expected / 2  # As when the network is asked which objects stand out to the eye.
+    jitter = np.exp(rng.normal(0, 0.15, (FEATURES, 1, 1))).astype(np.float32)
+    return network_inputs(features * jitter, score, expected), forged
 
 
 def mask_loss(network: torch.nn.Module, samples: list[tuple[np.ndarray, np.ndarray]]) -> torch.Tensor:

@@ -33,6 +33,8 @@ the share of coefficients that JPEG set to zero, log grey, and by band the log e
 _SUMS = FEATURES + 3 * BANDS
 _PRODUCT, _DISPLACED, _PATTERN = range(FEATURES, _SUMS, BANDS)
 _FIRST_DETAIL, _FIRST_NOISE = DETAIL.start, NOISE.start
+_FLAT = 2.0
+"""The energy of a cell that differs from one flat grey in just two pixels, by one level."""
 _DISPLACEMENT = 6
 """Cells by which the fingerprint moves for the null: a multiple of 16 px, which keeps periodic patterns."""
 
@@ -48,7 +50,7 @@ class Cells:
     displaced: np.ndarray
     """The same with the fingerprint in the wrong place."""
     coverage: np.ndarray
-    """1 where there is a fingerprint, falling to 0 where there is none."""
+    """1 as a rule, falling to 0 where there is no fingerprint or the photo has no noise at all."""
 
 
 def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
@@ -66,6 +68,9 @@ def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
     features, scores, displaced, pattern = np.split(sums, (_PRODUCT, _DISPLACED, _PATTERN))
     power = pattern.sum(0)
     coverage = np.sqrt(np.minimum(power / (0.25 * power.mean() + 1e-30), 1))
+    # In a cell of one flat colour the residual is only what the filters spill from elsewhere.
+    detail = features[DETAIL].sum(0)
+    coverage *= detail / (detail + _FLAT)
     power += 0.01 * power.mean() + 1e-30
     moved = np.roll(power, -_DISPLACEMENT, axis=1)
 

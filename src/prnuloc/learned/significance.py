@@ -12,8 +12,10 @@ import numpy as np
 
 from prnuloc.learned.calibration import Evidence, calibrate
 
-MISFIT = 0.25
+MISFIT = 0.17
 """Spread of the log of the true over the expected strength, in a region of an untouched photo."""
+_MISFIT_BY_TRAIT, _MISFIT_BY_SHARE = 0.06, 0.4
+"""It grows as the region differs in content from the rest of the photo, and as it leaves less of a rest."""
 SEARCH_TRIALS = 60.0
 """Independent chances of a false region that a search has, for each time the region fits into the photo."""
 _OVERLAP = 0.4
@@ -45,6 +47,8 @@ def sigmas(shown: np.ndarray, expected: np.ndarray, spread: np.ndarray | float) 
 
     The misfit is a log-normal factor on μ of the given `spread`.
     """
+    # A sum far below zero speaks against the model of the noise, and not for an edit.
+    shown = np.maximum(shown, -np.sqrt(expected))
     logs = np.linspace(-4, 0, 201)[:, None]
     cost = np.maximum(np.exp(logs) * expected - shown, 0) ** 2 / (expected + 1e-12) + (logs / spread) ** 2
     return np.sqrt(cost.min(0))
@@ -91,7 +95,7 @@ def examine_regions(
                 expected=float(searched.expected[label] / searched.weight[label]),
                 observed=float(searched.shown[label] / searched.weight[label]),
                 sigmas=float(searched.sigmas[label]),
-                p_value=min(max(2 * chance, 1e-300), 1.0),
+                p_value=float(min(2 * chance, 1)),
             )
         )
     return labels, deficits
@@ -111,7 +115,8 @@ class _Sums:
     """Totals by label, with μ calibrated on the cells outside all regions. Label 0 has no cells."""
 
     def __init__(self, evidence: Evidence, labels: np.ndarray, shares: np.ndarray, misfit: float) -> None:
-        expected = calibrate(evidence, 1 - np.float32(0.98) * shares).expected
+        trust = 1 - np.float32(0.98) * shares
+        expected = calibrate(evidence, trust).expected
         inside = labels > 0
         index, share, strength = labels[inside], shares[inside], expected[inside]
 
@@ -120,5 +125,10 @@ class _Sums:
 
         self.cells, self.weight = total(np.ones(1)), total(strength) + 1e-12
         self.shown, self.expected = total(strength * evidence.score[inside]), total(strength**2)
-        outside = np.square(expected).sum() - self.expected.sum()
-        self.sigmas = sigmas(self.shown, self.expected, math.sqrt(misfit**2 + 1 / max(outside, 1e-6)))
+        outside = max(np.square(expected).sum() - self.expected.sum(), 1e-6)
+        contrast = sum(
+            (total(trait[inside]) / (self.cells + 1e-12) - (trait * trust).sum() / trust.sum()) ** 2
+            for trait in evidence.traits
+        )
+        variance = misfit**2 + _MISFIT_BY_TRAIT**2 * contrast + (_MISFIT_BY_SHARE * self.cells / labels.size) ** 2
+        self.sigmas = sigmas(self.shown, self.expected, np.sqrt(variance + 1 / outside))
