@@ -17,10 +17,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
-from prnuloc.evaluation.scores import region_f1
 
 import prnuloc
-from prnuloc.camera.alignment import TURNS, turn, turned_shape
+from prnuloc.camera.alignment import TURNS, turn
+from prnuloc.evaluation.scores import region_f1
 from prnuloc.imaging.reading import read_photo
 from prnuloc.simulation.camera import resave
 from prnuloc.simulation.edits import splice
@@ -169,13 +169,13 @@ def localization(options: argparse.Namespace) -> None:
     for number, name in enumerate(STUDIED):
         for case in range(options.cases):
             host, donors = photos(name)[case % len(photos(name))], photos(STUDIED[number - 1])
-            truth = random_shape(turned_shape(host.shape, 1), 0.08, rng)
+            truth = random_shape(host.shape, 0.08 * host[..., 0].size, rng)
             forged = splice(host, donors[case % len(donors)], truth, 0.8)
             aligned = prnuloc.localize(forged, model(name)).mask
             for kind in list(KINDS)[:-1]:
-                edit = Edit(kind, host.shape, case, rng)
-                while (kept := edit.apply(truth * np.uint8(255)) > 127).mean() < 0.03:
-                    edit = Edit(kind, host.shape, case, rng)
+                edits = [Edit(kind, host.shape, case, rng) for _ in range(4)]
+                edit = max(edits, key=lambda edit: edit.apply(truth * np.uint8(255)).mean())
+                kept = edit.apply(truth * np.uint8(255)) > 127
                 mask = prnuloc.localize(edit.apply(forged), model(name)).mask
                 scores[kind].append(
                     (region_f1(kept, edit.apply(aligned * np.uint8(255)) > 127), region_f1(kept, mask))

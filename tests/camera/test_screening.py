@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from prnuloc import identify
+from prnuloc import enroll, identify
 from prnuloc.camera.alignment import turn
 from prnuloc.errors import PhotoError
 from prnuloc.imaging.photo import Metadata, Photo
 from prnuloc.simulation.camera import resave
+from prnuloc.simulation.scenes import random_scene
 
 COPIES = {
     "itself": lambda pixels: pixels,
@@ -31,6 +32,17 @@ def test_a_reference_cannot_vouch_for_itself(own, model, copy):
 @pytest.mark.parametrize("copy", COPIES.values(), ids=COPIES)
 def test_another_exposure_is_not_refused(own, model, copy):
     assert identify(copy(own.photo()), model).matched
+
+
+def test_another_shot_from_a_tripod_is_flagged_and_its_copy_refused(make_device):
+    own = make_device(1, (480, 640), 4)
+    rng = np.random.default_rng(0)
+    scene = random_scene(own.camera.shape, rng)
+    reference, second = own.camera.shoot(scene, rng), own.camera.shoot(scene, rng)
+    camera = enroll([*own.references, reference])
+    assert list(identify(second, camera).flags) == ["same-scene"]
+    with pytest.raises(PhotoError, match="array 5"):
+        identify(resave(reference, 92), camera)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numpy as np
 from prnuloc.camera.alignment import Alignment, dimensions
 from prnuloc.camera.correlation import FALSE_MATCHES, SMALLEST_SIDE, log_p_value, threshold, weighted_residual
 from prnuloc.camera.model import CameraModel
-from prnuloc.camera.screening import exif_flags, refuse_copy, refuse_reference
+from prnuloc.camera.screening import check_for_copy, exif_flags, refuse_reference
 from prnuloc.camera.search import LARGEST_SCALE, Finding, Stage, fits, quick_stages, slow_stages
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.imaging.photo import Photo, PhotoSource
@@ -150,12 +150,13 @@ def _search(
     def log_p(stage: Stage, finding: Finding) -> float:
         return log_p_value(finding.score, stage.trials * len(stages) * cameras)
 
+    flags = exif_flags(photo, camera)
     found: list[tuple[Stage, Finding]] = []
     for stage, finding in ((s, f) for s in stages for f in s.run(weighted, camera.fingerprint)):
         found.append((stage, finding))
         high = finding.pce >= threshold(stage.trials * cameras)
         if matched := high and log_p(stage, finding) <= math.log(FALSE_MATCHES):
-            refuse_copy(photo, residual, finding.alignment, camera)
+            flags |= check_for_copy(photo, residual, finding.alignment, camera)
             break
     else:
         stage, finding = min(found, key=lambda pair: log_p(*pair))
@@ -163,7 +164,6 @@ def _search(
             stage, finding = max(
                 (pair for pair in found if pair[0] is stages[0]), key=lambda pair: pair[1].pce
             )
-    flags = exif_flags(photo, camera)
     if not matched and finding.pce >= threshold(stage.trials * cameras):
         flags["shared-artefacts"] = (
             "The PCE is high, but partly through block patterns that cameras share; "

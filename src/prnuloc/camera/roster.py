@@ -71,7 +71,7 @@ class Roster:
         photos = list(self.members)
         grouping = group([photo.sketch for photo in photos if photo.sketch])
         for copy, original in grouping.copies.items():
-            self._drop(photos[copy], f"a duplicate of {photos[original].name}: it repeats that photo's noise")
+            self._drop(photos[copy], f"a duplicate of {photos[original].name}: the same noise or fine detail")
         for strangers in grouping.strangers:
             if len(strangers) >= len(grouping.kin):
                 raise ModelError(

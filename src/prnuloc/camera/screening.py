@@ -1,5 +1,6 @@
 """Checks of a questioned photo against the references: is it one of them, and was it shot like them?"""
 
+import cv2
 import numpy as np
 
 from prnuloc.camera.alignment import Alignment
@@ -9,6 +10,8 @@ from prnuloc.errors import PhotoError
 from prnuloc.imaging.photo import Photo
 
 _COPY_MARGIN = 0.05
+_SMOOTHEST = 0.25
+"""The share of a photo that counts as smooth."""
 _ISO_RATIO = 4.0
 """Two stops."""
 _FOCAL_RATIO = 1.25
@@ -22,26 +25,49 @@ def refuse_reference(photo: Photo, camera: CameraModel) -> None:
             raise _refusal(photo, "has the same pixels as", reference, camera)
 
 
-def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel) -> None:
+def check_for_copy(
+    photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel
+) -> dict[str, str]:
     """Raise `PhotoError` if the photo is a turned, cropped, re-saved or edited copy of a reference.
 
     Two exposures share only the sensor pattern, so a photo correlates with each reference in proportion to
     that reference's √PCE. A copy shares one reference's random noise too, and stands far above that line.
+    So does another shot of the same scene from the same spot, but not where the scene is smooth: that gets
+    a flag, which is returned.
     """
-    values = alignment.sample(residual, *sample_points(camera.shape)).astype(np.float64)
-    count = np.count_nonzero(values)
-    if len(camera.references) < 2 or count == 0:
-        return
-    samples = (np.unpackbits(np.frombuffer(one.noise_sample, np.uint8)) for one in camera.references)
-    correlations = np.array([2 * values[bits.view(bool)].sum() for bits in samples]) - values.sum()
-    correlations /= np.abs(values).sum()  # 1 for the reference itself.
+    points = sample_points(camera.shape)
+    values = alignment.sample(residual, *points).astype(np.float64)
+    if len(camera.references) < 2 or not values.any():
+        return {}
+    signs = np.array([np.frombuffer(one.noise_sample, np.uint8) for one in camera.references])
     strengths = np.sqrt([max(reference.pce, 1) for reference in camera.references])
+
+    def agreement(weights: np.ndarray) -> tuple[np.ndarray, float]:
+        """With each reference, 1 for the reference itself; and its spread by chance."""
+        sums = np.array([2 * weights[np.unpackbits(bits).view(bool)].sum() for bits in signs])
+        total = np.abs(weights).sum()
+        return (sums - weights.sum()) / total, np.sqrt(np.square(weights).sum()) / total
+
+    def usual(correlations: np.ndarray, index: int) -> np.ndarray:
+        slopes = np.sort(np.delete(correlations / strengths, index))
+        return np.clip(slopes[(len(slopes) - 1) // 2] * strengths[index], 0, 1)
+
+    correlations, spread = agreement(values)
     best = int(correlations.argmax())
-    slopes = np.sort(np.delete(correlations / strengths, best))
-    usual = np.clip(slopes[(len(slopes) - 1) // 2] * strengths[best], 0, 1)
-    chance = 5 * np.sqrt(np.square(values).sum()) / np.abs(values).sum()
-    if is_copy(correlations[best] - chance, usual, _COPY_MARGIN):
-        raise _refusal(photo, "repeats the noise of", camera.references[best], camera)
+    if not is_copy(correlations[best] - 5 * spread, usual(correlations, best), _COPY_MARGIN):
+        return {}
+    green = photo.pixels[..., photo.pixels.shape[2] // 2].astype(np.float32)
+    detail = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 1.5)), (9, 9))
+    roughness = alignment.sample(detail, *points)
+    noisy = np.abs(values) > np.abs(values).max() / 40  # Clipped areas are smooth, and tell nothing.
+    correlations, spread = agreement(values * (roughness <= np.quantile(roughness[noisy], _SMOOTHEST)))
+    reference = camera.references[best]
+    if is_copy(correlations[best] - 3 * spread, usual(correlations, best), _COPY_MARGIN):
+        raise _refusal(photo, "repeats the noise or the fine detail of", reference, camera)
+    return {
+        "same-scene": f"It shows the detail of the reference {reference.name} in the same place: another shot "
+        "from that spot, or a much compressed copy. That raises the PCE; enrol without that reference."
+    }
 
 
 def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
