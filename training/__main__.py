@@ -39,7 +39,7 @@ STAGES = {
         pooling.example,
         4500,
         pooling.loss,
-        12000,
+        8000,
         4e-3,
     ),
     "fusion": Stage(
@@ -48,7 +48,7 @@ STAGES = {
         pooling.example,
         4500,
         fusion.loss,
-        7000,
+        5000,
         4e-3,
     ),
 }

@@ -46,7 +46,7 @@ class Pooling(nn.Module):
     The evidence planes come first. Their plain means reach every level, so that no level has to learn to add.
     """
 
-    def __init__(self, inputs: int, evidence: int, widths: tuple[int, ...] = (32, 32, 48, 64, 64)) -> None:
+    def __init__(self, inputs: int, evidence: int, widths: tuple[int, ...] = (16, 32, 48, 64, 64)) -> None:
         super().__init__()
         self.evidence = evidence
         self.stem = nn.Sequential(_layer(inputs, widths[0], 1), _Residual(widths[0]))

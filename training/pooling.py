@@ -107,7 +107,9 @@ def draw(examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np
     """The network's inputs and the truth, for a camera of random strength."""
     planes = turned(examples, rng)
     features, strength = planes[:FEATURES], planes[STRENGTH] ** np.float32(rng.uniform(0.6, 1.3))
-    expected = strength * np.float32(np.exp(rng.normal(-1.75, 0.85)) / np.sqrt(np.square(strength).mean() + 1e-9))
+    expected = strength * np.float32(
+        np.exp(rng.normal(-1.75, 0.85)) / np.sqrt(np.square(strength).mean() + 1e-9)
+    )
     forged, remaining = draw_truth(planes, KEPT, rng)
     error = np.float32(log_uniform(rng, 0.08, 0.35)) * misfit(features, rng) + np.float32(rng.normal(0, 0.1))
     noise = rng.standard_normal(GRID, np.float32)

@@ -4,6 +4,7 @@ They are our own edits to reference photos that are left out of their camera's m
 photos of scenes that training never sees.
 """
 
+import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -58,3 +59,10 @@ def write(data: Path, folder: Path, seed: int = 0) -> None:
                 control, _ = forge(photo, lambda donor=photos[number - 1]: donor, "insert", area, rng)
                 save(folder / name / "control" / f"control-{number}.png", control)
         prnuloc.enroll(references).save(folder / name / "camera.prnu", overwrite=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m training.validation", description=__doc__)
+    parser.add_argument("data", type=Path, help="the test data folder")
+    parser.add_argument("folder", type=Path, help="where the cases go")
+    write(**vars(parser.parse_args()))

@@ -9,7 +9,7 @@ from prnuloc.camera.alignment import turn
 from prnuloc.camera.identification import CameraSource, check_photo, match_analysis
 from prnuloc.camera.model import CameraModel
 from prnuloc.decision import Decision, enlarge, enlarge_mask
-from prnuloc.errors import ModelError
+from prnuloc.errors import ModelError, SettingsError
 from prnuloc.imaging.photo import PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.learned.calibration import Prior, expected_pce
@@ -20,7 +20,7 @@ from prnuloc.progress import Progress, silent
 from prnuloc.regions.blocks import cell_colours, grid_shape
 from prnuloc.result import Region, Result
 from prnuloc.settings import CELL, DEFAULT_METHOD, Search, Settings, method_name
-from prnuloc.verdicts import DOUBTFUL, judge_matched, judge_unmatched
+from prnuloc.verdicts import judge_matched, judge_unmatched
 
 if TYPE_CHECKING:
     from prnuloc.paper.methods import PaperMethods
@@ -83,6 +83,8 @@ class Examination:
         search: Search = "auto",
         progress: Progress = silent,
     ) -> None:
+        if not isinstance(settings, Settings):
+            raise SettingsError(f"settings takes a Settings, not {type(settings).__name__}")
         progress("Extracting the noise", 0, _STEPS)
         self.photo, self.camera, self.settings = read_photo(photo), camera, settings
         check_photo(self.photo, camera, search=search)
@@ -122,28 +124,21 @@ class Examination:
         """A method's decision, less what cannot be assessed and what is not significant, with the verdict."""
         decision, level, shape = self.decide(method), self.settings.significance, self.photo.shape
         threshold = self.settings.threshold or decision.threshold
-        assessable, mask, regions, smallest = (
-            np.zeros_like(self.survey.visible),
-            np.zeros(shape, bool),
-            [],
-            None,
-        )
+        assessable, mask = np.zeros(grid_shape(shape), bool), np.zeros(shape, bool)
+        regions, smallest = [], None
         if self.match.matched:
             raw, assessable = decision.mask_at(threshold), self.survey.assessable()
             smallest = self.survey.smallest_edit(assessable, level)
-            labels, deficits = self.survey.test(_cell_shares(raw))
-            suspects = [deficit for deficit in deficits if deficit.p_value <= max(level, DOUBTFUL)]
-            faded = bool(suspects) and self.survey.fades_all_round()
+            findings = self.survey.findings(_cell_shares(raw), level)
+            for deficit in findings.proven:
+                if (region := _paint(mask, raw, deficit.cells & assessable, deficit)) is not None:
+                    regions.append(region)
             doubted = False
-            for deficit in sorted(suspects, key=lambda deficit: deficit.p_value):
-                cells = (labels == deficit.label) & assessable
-                if deficit.p_value > level or faded:
-                    doubted |= bool(cells.any())
-                    assessable &= ~cells
-                elif cells.any():
-                    regions.append(_paint(mask, raw, cells, deficit))
+            for deficit in findings.doubtful:
+                doubted |= bool(assessable[deficit.cells].any())
+                assessable &= ~deficit.cells
             verdict, reason = judge_matched(
-                regions, assessable.mean(), smallest, doubted=doubted, faded=faded
+                regions, assessable.mean(), smallest, doubted=doubted, faded=findings.faded
             )
         else:
             verdict, reason = judge_unmatched(self.match, self._hoped)
@@ -196,13 +191,17 @@ def _cell_shares(mask: np.ndarray) -> np.ndarray:
     return cell_colours(mask.view(np.uint8) * np.uint8(255))[..., 0] / 255
 
 
-def _paint(mask: np.ndarray, raw: np.ndarray, cells: np.ndarray, deficit: Deficit) -> Region:
-    """Copy the raw decision within some cells to the mask, and describe that region."""
+def _paint(mask: np.ndarray, raw: np.ndarray, cells: np.ndarray, deficit: Deficit) -> Region | None:
+    """Copy the raw decision within some cells to the mask, and describe that region if it has any pixels."""
+    if not cells.any():
+        return None
     column, row, across, down = cv2.boundingRect(cells.view(np.uint8))
     window = np.s_[row * CELL : (row + down) * CELL, column * CELL : (column + across) * CELL]
     part = raw[window] & enlarge_mask(
         cells[row : row + down, column : column + across], raw[window].shape, CELL
     )
+    if not part.any():
+        return None
     mask[window] |= part
     left, top, width, height = cv2.boundingRect(part.view(np.uint8))
     left, top = left + column * CELL, top + row * CELL

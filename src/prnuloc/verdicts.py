@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from prnuloc.camera.identification import Match
 from prnuloc.result import Region, Verdict
 
-DOUBTFUL = 0.1
-"""A region with a p-value up to this is too weak to report and too suspect to call clean."""
 LEAST_ASSESSABLE = 0.25
 """The share of a photo that must be assessable before finding nothing means anything."""
 _MARGIN = 10
@@ -17,6 +15,11 @@ _TRACE = 0.001
 
 def judge_unmatched(match: Match, hoped: float | None) -> tuple[Verdict, str]:
     """For a photo that does not match. `hoped` is the PCE that it would have if it were this camera's."""
+    if match.pce >= match.threshold:
+        return (
+            "inconclusive",
+            "The photo correlates with the fingerprint, but as other cameras' photos might.",
+        )
     missed = (
         "The camera's sensor pattern was not found in this photo "
         f"(PCE {match.pce:.1f}, where {match.threshold:.0f} is needed)"

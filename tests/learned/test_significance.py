@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prnuloc.learned.calibration import TRAITS, Evidence, calibrate
-from prnuloc.learned.significance import examine_regions, needed_cells, sigmas
+from prnuloc.learned.significance import RegionTest, needed_cells, sigmas
 
 GRID = (96, 128)
 NOTHING = np.zeros(GRID, bool)
@@ -21,6 +21,10 @@ def evidence(mean, seed=0, trait=0.0):
         traits=traits,
         prior_effects=np.zeros(TRAITS),
     )
+
+
+def examine(found, shares, visible):
+    return RegionTest(found, visible)(shares)
 
 
 def box(rows, columns):
@@ -43,8 +47,8 @@ def test_an_edit_of_one_kind_of_content_is_not_explained_away():
 
 def test_a_missing_pattern_is_significant_and_a_present_one_is_not():
     edit = box(30, 30)
-    (missing,) = examine_regions(evidence(0.4 * (1 - edit)), edit, NOTHING)[1]
-    (present,) = examine_regions(evidence(0.4), edit, NOTHING)[1]
+    (missing,) = examine(evidence(0.4 * (1 - edit)), edit, NOTHING)
+    (present,) = examine(evidence(0.4), edit, NOTHING)
     assert missing.p_value < 1e-3
     assert (missing.expected, missing.observed) == pytest.approx((0.4, 0), abs=0.08)
     assert present.p_value == 1
@@ -53,13 +57,13 @@ def test_a_missing_pattern_is_significant_and_a_present_one_is_not():
 def test_a_visible_object_needs_less_evidence_than_a_searched_region():
     edit = box(30, 30)
     found = evidence(0.15 * (1 - edit))
-    (searched,), (seen,) = (examine_regions(found, edit, visible)[1] for visible in (NOTHING, edit > 0))
+    (searched,), (seen,) = (examine(found, edit, visible) for visible in (NOTHING, edit > 0))
     assert seen.p_value < searched.p_value / 50
 
 
 def test_p_values_of_untouched_objects_are_not_too_small():
     edit = box(30, 30)
-    values = [examine_regions(evidence(0.1, seed), edit, edit > 0)[1][0].p_value for seed in range(100)]
+    values = [examine(evidence(0.1, seed), edit, edit > 0)[0].p_value for seed in range(100)]
     assert np.mean(np.less(values, 0.1)) <= 0.1
 
 

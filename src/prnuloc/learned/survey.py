@@ -1,6 +1,7 @@
 """The learned method's whole view of one photo, which also backs the verdicts of the other methods."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,7 +20,25 @@ THRESHOLD = 0.5
 """The default threshold on the probability."""
 WEAKEST = 0.035
 """The least μ that counts as assessable. At this strength only an edit of about a megapixel would show."""
+_VISIBLE = -0.5
+"""Log odds, by looks alone, above which an object stands out."""
+_DOUBTFUL_P, _DOUBTFUL_SIGMAS, _DOUBTFUL_CELLS = 0.1, 2.0, 150
+"""A region that is not significant is still too suspect to call clean at this p-value, or at this shortfall and size."""
 _DARKEST = log_colour(np.float32(10))
+
+
+class Findings(NamedTuple):
+    """The regions that matter."""
+
+    proven: list[significance.Deficit]
+    doubtful: list[significance.Deficit]
+    faded: bool
+    """The pattern is missing along the whole border, as if the frame was bent or tilted; nothing is proven."""
+
+
+def _suspect(deficit: significance.Deficit) -> bool:
+    large = deficit.size >= _DOUBTFUL_CELLS and deficit.sigmas >= _DOUBTFUL_SIGMAS
+    return large or deficit.p_value <= _DOUBTFUL_P
 
 
 class Survey:
@@ -56,7 +75,9 @@ class Survey:
             lambda score: pool(self.evidence.features, score, self.expected),
             (self.evidence.score, self.expected / 2),
         )
-        self.visible = looks > -0.5
+        # A bend is never undone exactly, which adds to the misfit.
+        misfit = significance.MISFIT * (1 if self.bend is None else 2)
+        self._test = significance.RegionTest(self.evidence, looks > _VISIBLE, misfit)
 
     def decide(self) -> Decision:
         """The learned method's decision."""
@@ -70,14 +91,27 @@ class Survey:
         strength = np.sqrt(np.maximum(cv2.blur(np.square(self.expected * usable), (5, 5)), 0))
         return cv2.medianBlur(((strength >= WEAKEST) & usable).view(np.uint8), 5).view(bool)
 
-    def test(self, shares: np.ndarray) -> tuple[np.ndarray, list[significance.Deficit]]:
-        """Test the regions of a mask. A bend is never undone exactly, which adds to the misfit."""
-        misfit = significance.MISFIT * (1 if self.bend is None else 1.5)
-        return significance.examine_regions(self.evidence, shares, self.visible, misfit)
+    def findings(self, shares: np.ndarray, level: float) -> Findings:
+        """Sort the regions of a mask, given as the part of each cell that it covers.
 
-    def fades_all_round(self) -> bool:
-        """Whether the pattern is missing along the whole border, as if the frame had been bent or tilted."""
-        return lens.fades_all_round(self.evidence.score, self.expected)
+        A region that is partly untouched fails as a whole, so the network's own regions stand in for it.
+        """
+        deficits = self._test(shares)
+        proven = [deficit for deficit in deficits if deficit.significant(level)]
+        own, doubtful = self.odds > 0, []
+        if np.mean((shares > 0.5) != own) > 0.1 * own.mean():
+            deficits = self._test(np.float32(own))
+        taken = sum((deficit.cells for deficit in proven), np.zeros_like(own))
+        for deficit in deficits:
+            if taken[deficit.cells].any():
+                continue
+            if deficit.significant(level) and shares[deficit.cells].mean() > 0.5:
+                proven.append(deficit)
+            elif _suspect(deficit):
+                doubtful.append(deficit)
+        if (proven or doubtful) and lens.fades_all_round(self.evidence.score, self.expected):
+            return Findings([], proven + doubtful, faded=True)
+        return Findings(sorted(proven, key=lambda deficit: deficit.p_value), doubtful, faded=False)
 
     def smallest_edit(self, assessable: np.ndarray, level: float) -> int | None:
         """The side in pixels of a square that would be significant at the median assessable strength."""
