@@ -85,12 +85,16 @@ def large(cameras: Cameras) -> None:
         photo for folder in cameras if "canon" not in folder.name for photo in photos(folder, "pristine")
     )
 
-    def sky() -> np.ndarray:
+    skies = cycle(photos(next(folder for folder in cameras if "galaxy" in folder.name), "reference")[:10])
+    above = rows < 350 + 50 * np.sin(columns / 170)
+
+    def painted() -> np.ndarray:
         clouds = cv2.resize(random_scene((540, 960), rng)[:90], (1920, 1080), interpolation=cv2.INTER_CUBIC)
         return resave(np.uint8(np.clip(clouds + rng.normal(0, 2, (1080, 1920, 1)), 0, 255)), 92)
 
     for name, mask, donor in (
-        ("replaced sky", rows < 350 + 50 * np.sin(columns / 170), sky),
+        ("a sky from another camera", above, lambda: next(skies)),
+        ("a painted sky with added grain", above, painted),
         ("40% of the photo", columns < 768 + 60 * np.sin(rows / 172), lambda: next(donors)),
     ):
         hosts = [

@@ -101,13 +101,20 @@ def test_a_stranger_is_not_matched_unless_nothing_could_show(camera):
         assert np.isfinite(blank.probability).all()
 
 
+def bend(pixels, coefficients):
+    channels = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")
+    return np.dstack([lens.bend(channel, np.array(coefficients)) for channel in channels]).clip(0, 255)
+
+
 def test_a_lens_correction_is_undone(camera, untouched):
-    bent = np.dstack(
-        [lens.bend(untouched[..., c].astype(np.float32), np.array([0, -3.0, 0])) for c in range(3)]
-    )
-    result = prnuloc.localize(bent.clip(0, 255), camera)
+    result = prnuloc.localize(bend(untouched, [0, -3.0, 0]), camera)
     assert result.verdict == "no-tampering-found"
     assert "lens-correction" in result.flags
+
+
+def test_a_lens_correction_that_hides_the_pattern_does_not_exclude_the_camera(camera, untouched):
+    result = prnuloc.localize(bend(untouched, [-14.0, 6, 0]), camera, search="none")
+    assert (result.verdict, result.match.matched) == ("inconclusive", False)
 
 
 def test_results_come_in_the_photos_own_pixels(camera, forged):

@@ -20,7 +20,8 @@ _worker = threading.local()
 def _compile(function: Function, **options: Any) -> Function:
     import numba
 
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     try:  # noqa: SIM105
         dispatcher.enable_caching()
     except RuntimeError:

@@ -13,12 +13,13 @@ from prnuloc.errors import ModelError, SettingsError
 from prnuloc.imaging.photo import PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.learned.calibration import Prior, expected_pce
+from prnuloc.learned.lens import find_bend
 from prnuloc.learned.significance import Deficit
 from prnuloc.learned.survey import Survey
 from prnuloc.noise.residual import analyse
 from prnuloc.progress import Progress, silent
 from prnuloc.regions.blocks import cell_colours, grid_shape
-from prnuloc.result import Region, Result
+from prnuloc.result import Region, Result, Verdict
 from prnuloc.settings import CELL, DEFAULT_METHOD, Search, Settings, method_name
 from prnuloc.verdicts import judge_matched, judge_unmatched
 
@@ -100,9 +101,7 @@ class Examination:
             self._sensitivity(prior),
             None if prior is None else prior.effects,
         )
-        self._hoped = None
-        if prior is not None and not self.match.matched:
-            self._hoped = expected_pce(self.analysis, self.fingerprint, prior)
+        self._unmatched = None if self.match.matched else self._judge_unmatched(prior)
         self._paper: PaperMethods | None = None
         progress("Finding regions", 3, _STEPS)
 
@@ -126,7 +125,7 @@ class Examination:
         threshold = self.settings.threshold or decision.threshold
         assessable, mask = np.zeros(grid_shape(shape), bool), np.zeros(shape, bool)
         regions, smallest = [], None
-        if self.match.matched:
+        if self._unmatched is None:
             raw, assessable = decision.mask_at(threshold), self.survey.assessable()
             smallest = self.survey.smallest_edit(assessable, level)
             findings = self.survey.findings(_cell_shares(raw), level)
@@ -141,7 +140,7 @@ class Examination:
                 regions, assessable.mean(), smallest, doubted=doubted, faded=findings.faded
             )
         else:
-            verdict, reason = judge_unmatched(self.match, self._hoped)
+            verdict, reason = self._unmatched
         return Result(
             verdict=verdict,
             reason=reason,
@@ -156,6 +155,11 @@ class Examination:
             settings=self.settings,
             decision=decision,
         )
+
+    def _judge_unmatched(self, prior: Prior | None) -> tuple[Verdict, str]:
+        hoped = None if prior is None else expected_pce(self.analysis, self.fingerprint, prior)
+        bent = self.survey.bend is not None or find_bend(self.analysis.residual, self.fingerprint) is not None
+        return judge_unmatched(self.match, hoped, bent=bent)
 
     def _sensitivity(self, prior: Prior | None) -> np.ndarray | float:
         """The sensor's zones, as they lie on the photo's cells."""

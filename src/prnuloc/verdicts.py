@@ -13,8 +13,16 @@ _TRACE = 0.001
 """A non-match with a smaller p-value still hints at the pattern."""
 
 
-def judge_unmatched(match: Match, hoped: float | None) -> tuple[Verdict, str]:
-    """For a photo that does not match. `hoped` is the PCE that it would have if it were this camera's."""
+def judge_unmatched(match: Match, hoped: float | None, *, bent: bool) -> tuple[Verdict, str]:
+    """For a photo that does not match.
+
+    `hoped` is the PCE that it would have if it were this camera's. `bent`: it fits a bent fingerprint.
+    """
+    if bent:
+        return "inconclusive", (
+            "The camera's sensor pattern shows only after bending it, as a lens correction would. "
+            "Examine the uncorrected photo if there is one."
+        )
     if match.pce >= match.threshold:
         return (
             "inconclusive",

@@ -32,7 +32,7 @@ def network_inputs(maps: np.ndarray, guide: np.ndarray) -> np.ndarray:
         *(3 * (mean - brightness)[::2]),
         *detail,
         cv2.blur(np.abs(detail).sum(0), (3, 3)),
-        np.clip(10 * (mean.max(0) - log_colour(np.float32(240))), 0, 1),
+        np.clip(10 * (mean.max(0) - log_colour(np.array(240, np.float32))), 0, 1),
         np.ones_like(brightness),
     ]
     return np.concatenate(

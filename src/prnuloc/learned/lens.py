@@ -12,8 +12,8 @@ from prnuloc.compute import for_bands
 _RINGS = 6
 _BLOCKS = 240
 _PROFILE_RINGS = 30
-_GAIN = 20.0
-"""How much the squared signal-to-noise ratio must rise for a bend to be believed; chance gives about 12."""
+_GAIN = 30.0
+"""How much the squared signal-to-noise ratio must rise for the best of some 10,000 bends to be believed."""
 
 
 def _radii(shape: tuple[int, ...]) -> np.ndarray:
@@ -86,8 +86,11 @@ def bend(fingerprint: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
             np.arange(start, stop) - centre_y, np.arange(width) - centre_x, indexing="ij", sparse=True
         )
         stretch = 1 + np.polynomial.polynomial.polyval((y**2 + x**2) / half**2, coefficients / half)
-        maps = (np.float32(centre + offset * stretch) for centre, offset in ((centre_x, x), (centre_y, y)))
-        bent[start:stop] = cv2.remap(fingerprint, *maps, cv2.INTER_CUBIC)
+        across, down = (
+            (centre_x + x * stretch).astype(np.float32),
+            (centre_y + y * stretch).astype(np.float32),
+        )
+        bent[start:stop] = cv2.remap(fingerprint, across, down, cv2.INTER_CUBIC)
 
     for_bands(bend_band, height, 64)
     return bent
@@ -117,7 +120,7 @@ def _radial_profiles(residual: np.ndarray, fingerprint: np.ndarray) -> tuple[np.
             )
         spectra = fft.rfft2(blocks)
         for index, surface in enumerate(fft.irfft2(spectra[0].conj() * spectra[1]), start):
-            y, x = np.float32(side // 2 + offsets[index, :, None, None] / distances[index] * shifts)
+            y, x = (side // 2 + offsets[index, :, None, None] / distances[index] * shifts).astype(np.float32)
             profiles[index] = cv2.remap(surface, x, y, cv2.INTER_CUBIC)[0] / (
                 surface[:side, :side].std() + 1e-12
             )

@@ -31,10 +31,12 @@ def refine(odds: np.ndarray, pixels: np.ndarray, cell: int | None = None) -> np.
     fine = coarse.copy()
     square = np.ones((3, 3), np.uint8)
     low, high = cv2.erode(grid, square), cv2.dilate(grid, square)
-    steps = (float(cell), float(cell)) if cell else (height / grid.shape[0], width / grid.shape[1])
+    down, across = (float(cell), float(cell)) if cell else (height / grid.shape[0], width / grid.shape[1])
     pixels = pixels.view()
     pixels.flags.writeable = False
-    for_bands(lambda start, stop: _snap(pixels, coarse, low, high, *steps, start, stop, fine), len(grid), 16)
+    for_bands(
+        lambda start, stop: _snap(pixels, coarse, low, high, down, across, start, stop, fine), len(grid), 16
+    )
     return fine
 
 

@@ -92,7 +92,7 @@ class RegionTest:
         if not shares[self._visible].any():
             return 1.0
         objects = self._objects = self._objects or _Regions(
-            self._evidence, np.float32(self._visible), self._misfit
+            self._evidence, self._visible.astype(np.float32), self._misfit
         )
         common = np.bincount(objects.labels[self._visible], shares[self._visible])
         same = np.flatnonzero(common > _OVERLAP * (shares.sum() + objects.cells - common))

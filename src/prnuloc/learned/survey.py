@@ -23,8 +23,8 @@ WEAKEST = 0.035
 _VISIBLE = -0.5
 """Log odds, by looks alone, above which an object stands out."""
 _DOUBTFUL_P, _DOUBTFUL_SIGMAS, _DOUBTFUL_CELLS = 0.1, 2.0, 150
-"""A region that is not significant is still too suspect to call clean at this p-value, or at this shortfall and size."""
-_DARKEST = log_colour(np.float32(10))
+"""An unproven region is too suspect to call clean at this p-value, or at this shortfall and size."""
+_DARKEST = log_colour(np.array(10, np.float32))
 
 
 class Findings(NamedTuple):
@@ -33,7 +33,7 @@ class Findings(NamedTuple):
     proven: list[significance.Deficit]
     doubtful: list[significance.Deficit]
     faded: bool
-    """The pattern is missing along the whole border, as if the frame was bent or tilted; nothing is proven."""
+    """The pattern is missing along the whole border, as if the frame was bent or tilted."""
 
 
 def _suspect(deficit: significance.Deficit) -> bool:
@@ -100,7 +100,7 @@ class Survey:
         proven = [deficit for deficit in deficits if deficit.significant(level)]
         own, doubtful = self.odds > 0, []
         if np.mean((shares > 0.5) != own) > 0.1 * own.mean():
-            deficits = self._test(np.float32(own))
+            deficits = self._test(own.astype(np.float32))
         taken = sum((deficit.cells for deficit in proven), np.zeros_like(own))
         for deficit in deficits:
             if taken[deficit.cells].any():

@@ -113,7 +113,7 @@ def _draw_house(image: np.ndarray, x: float, foot: float, size: float, rng: np.r
     wall, roof = rng.choice(_WALLS) * rng.uniform(0.8, 0.95), _colour(125, 72, 56) * rng.uniform(0.6, 1.1)
     length, eaves = rng.uniform(1.4, 2.4), rng.uniform(0.9, 1.4)
     ridge = eaves + 0.65
-    parts = [
+    parts: list[tuple[tuple, tuple, np.ndarray]] = [
         ((0, length, length, 0), (0, 0, eaves, eaves), wall),
         ((-1, 0, 0, -0.5, -1), (0, 0, eaves, ridge, eaves), wall * 0.68),
         ((0, length + 0.1, length - 0.4, -0.5), (eaves, eaves, ridge, ridge), roof),
@@ -152,12 +152,13 @@ def _fractal(
     shape: Shape, bumps: int, roughness: float, rng: np.random.Generator, ridged: bool = False
 ) -> np.ndarray:
     """Noise of unit variance: `bumps` across, and ever finer octaves that weaken by `roughness`."""
-    total, weight = np.zeros((2, 2), np.float32), 1.0
+    total: np.ndarray = np.zeros((2, 2), np.float32)
+    weight = 1.0
     while True:
         coarse = rng.standard_normal((max(bumps * shape[0] // shape[1], 2), bumps), np.float32)
         size = min(8 * bumps, shape[1]), min(8 * len(coarse), shape[0])
         total, octave = (cv2.resize(part, size, interpolation=cv2.INTER_CUBIC) for part in (total, coarse))
-        total += weight * (-np.abs(octave) if ridged else octave)
+        total = total + weight * (-np.abs(octave) if ridged else octave)
         bumps, weight = 2 * bumps, weight * roughness
         if 2 * bumps > shape[1]:
             total = cv2.resize(total, shape[::-1])
