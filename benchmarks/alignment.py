@@ -176,13 +176,17 @@ def localization(options: argparse.Namespace) -> None:
                 edits = [Edit(kind, host.shape, case, rng) for _ in range(4)]
                 edit = max(edits, key=lambda edit: edit.apply(truth * np.uint8(255)).mean())
                 kept = edit.apply(truth * np.uint8(255)) > 127
-                mask = prnuloc.localize(edit.apply(forged), model(name)).mask
-                scores[kind].append(
-                    (region_f1(kept, edit.apply(aligned * np.uint8(255)) > 127), region_f1(kept, mask))
-                )
-    print("| edit | cases | F1 aligned | F1 after the edit |\n|---|---|---|---|")
+                if kept.any():
+                    result = prnuloc.localize(edit.apply(forged), model(name))
+                    before = region_f1(kept, edit.apply(aligned * np.uint8(255)) > 127)
+                    scores[kind].append((result.match.matched, before, region_f1(kept, result.mask)))
+    print(
+        "| edit | matched | F1 aligned | F1 edited | if matched: aligned | edited |\n|---|---|---|---|---|---|"
+    )
     for kind, rows in scores.items():
-        print("| {} | {} | {:.3f} | {:.3f} |".format(kind, len(rows), *np.mean(rows, axis=0)))
+        matched, pairs = np.array(rows)[:, 0] > 0, np.array(rows)[:, 1:]
+        means = " | ".join(f"{mean:.3f}" for mean in (*pairs.mean(0), *pairs[matched].mean(0)))
+        print(f"| {kind} | {matched.sum()} of {len(rows)} | {means} |", flush=True)
 
 
 def main() -> None:

@@ -32,8 +32,8 @@ def check_for_copy(
 
     Two exposures share only the sensor pattern, so a photo correlates with each reference in proportion to
     that reference's √PCE. A copy shares one reference's random noise too, and stands far above that line.
-    So does another shot of the same scene from the same spot, but not where the scene is smooth: that gets
-    a flag, which is returned.
+    So does another shot of the same scene from the same spot, but far less where the scene is smooth: that
+    gets a flag, which is returned.
     """
     points = sample_points(camera.shape)
     values = alignment.sample(residual, *points).astype(np.float64)
@@ -54,7 +54,7 @@ def check_for_copy(
 
     correlations, spread = agreement(values)
     best = int(correlations.argmax())
-    if not is_copy(correlations[best] - 5 * spread, usual(correlations, best), _COPY_MARGIN):
+    if not is_copy(overall := correlations[best] - 5 * spread, usual(correlations, best), _COPY_MARGIN):
         return {}
     green = photo.pixels[..., photo.pixels.shape[2] // 2].astype(np.float32)
     detail = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 1.5)), (9, 9))
@@ -62,11 +62,12 @@ def check_for_copy(
     noisy = np.abs(values) > np.abs(values).max() / 40  # Clipped areas are smooth, and tell nothing.
     correlations, spread = agreement(values * (roughness <= np.quantile(roughness[noisy], _SMOOTHEST)))
     reference = camera.references[best]
-    if is_copy(correlations[best] - 3 * spread, usual(correlations, best), _COPY_MARGIN):
+    if is_copy(correlations[best] - 3 * spread, usual(correlations, best), max(0.4 * overall, _COPY_MARGIN)):
         raise _refusal(photo, "repeats the noise or the fine detail of", reference, camera)
     return {
-        "same-scene": f"It shows the detail of the reference {reference.name} in the same place: another shot "
-        "from that spot, or a much compressed copy. That raises the PCE; enrol without that reference."
+        "same-scene": f"It shows the detail of the reference {reference.name} in the same place: "
+        "another shot from that spot, or a much compressed copy. "
+        "That raises the PCE; enrol without that reference."
     }
 
 
