@@ -68,6 +68,8 @@ def by_segmenter(sample: Sample, scheme: str, measure: str) -> np.ndarray:
 
 
 def gain(ahead: np.ndarray, behind: np.ndarray) -> str:
+    if not behind.all():  # A ratio to zero has no interval.
+        return f"{ahead[0]:.3f} against {behind[0]:.3f}"
     return with_interval(estimate(ahead / behind - 1), "+.1%")
 
 
