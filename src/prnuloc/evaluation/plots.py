@@ -119,7 +119,7 @@ def _jpeg(evaluation: Evaluation, methods: list[str]) -> Figure:
         axes.set_xticks(
             range(len(evaluation.qualities)), [str(q or "as given") for q in evaluation.qualities]
         )
-        axes.set(xlabel="JPEG quality", ylabel=f"mean peak {measure} F1", ylim=(0, None))
+        axes.set(xlabel="JPEG quality", ylabel=f"mean peak {measure} F1")
         axes.grid(alpha=0.3)
     _legend(figure)
     return figure
