@@ -25,7 +25,7 @@ def cluster(lab: np.ndarray, count: int, settings: SegmentationSettings) -> np.n
     rows, columns = regular_grid(lab.shape[1:], count)
     heights, widths = np.diff(rows), np.diff(columns)
     cells = np.arange(len(heights) * len(widths), dtype=np.int32).reshape(len(heights), -1)
-    labels, centres = cells.repeat(heights, 0).repeat(widths, 1), np.empty((cells.size, 5), np.float32)
+    labels, centres = cells.repeat(heights, 0).repeat(widths, 1), np.zeros((cells.size, 5), np.float32)
     weight = np.float32((settings.slic_compactness * LAB_UNIT) ** 2 * cells.size / labels.size)
     reach = int(max(heights.max(), widths.max()))
 
