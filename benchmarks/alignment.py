@@ -180,9 +180,8 @@ def localization(options: argparse.Namespace) -> None:
                     result = prnuloc.localize(edit.apply(forged), model(name))
                     before = region_f1(kept, edit.apply(aligned * np.uint8(255)) > 127)
                     scores[kind].append((result.match.matched, before, region_f1(kept, result.mask)))
-    print(
-        "| edit | matched | F1 aligned | F1 edited | if matched: aligned | edited |\n|---|---|---|---|---|---|"
-    )
+    print("| edit | matched | F1 aligned | F1 edited | if matched: aligned | edited |")
+    print("|---|---|---|---|---|---|")
     for kind, rows in scores.items():
         matched, pairs = np.array(rows)[:, 0] > 0, np.array(rows)[:, 1:]
         means = " | ".join(f"{mean:.3f}" for mean in (*pairs.mean(0), *pairs[matched].mean(0)))

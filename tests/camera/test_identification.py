@@ -9,8 +9,12 @@ import pytest
 
 from prnuloc import CameraModel, enroll, identify
 from prnuloc.camera import identification
-from prnuloc.camera.alignment import TURNS, turn
+from prnuloc.camera.alignment import TURNS, Alignment, turn
+from prnuloc.camera.correlation import correlate, weighted_residual
+from prnuloc.camera.screening import score_without_scene
 from prnuloc.errors import ModelError, PhotoError, SettingsError
+from prnuloc.imaging.photo import Photo
+from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import analyse
 
 
@@ -179,3 +183,14 @@ def test_two_real_bodies_of_one_model_are_told_apart(data):
     assert not camera.set_aside  # Its one dim scene is weak, but honest.
     assert all(identify(path, camera).p_value < 1e-3 for path in (folder / "nikon-d70-b/pristine").iterdir())
     assert not any(identify(path, camera).matched for path in (folder / "nikon-d70-a").glob("*/*"))
+
+
+def test_a_real_scene_that_two_cameras_shot_is_no_match(data):
+    camera = enroll(data / "cameras/nikon-d70-b/reference")
+    stranger = read_photo(min((data / "cameras/nikon-d70-a/pristine").iterdir()))
+    photo = Photo(edit(stranger.pixels, (635, 131, 1775, 895), 0.5675))
+    analysis, box = analyse(photo.pixels), (700.39, 182.74, 1820.22, 929.47)
+    weighted = weighted_residual(analysis)
+    projected = Alignment(shape=photo.shape, frame=camera.shape, box=box).project(camera.fingerprint)
+    assert correlate(weighted, projected).pce > 72
+    assert score_without_scene(photo, weighted, projected) < 5

@@ -34,15 +34,12 @@ def test_another_exposure_is_not_refused(own, model, copy):
     assert identify(copy(own.photo()), model).matched
 
 
-def test_another_shot_from_a_tripod_is_flagged_and_its_copy_refused(make_device):
-    own = make_device(1, (480, 640), 4)
+def test_a_reference_s_scene_cannot_vouch_for_another_camera(own, other):
     rng = np.random.default_rng(0)
     scene = random_scene(own.camera.shape, rng)
-    reference, second = own.camera.shoot(scene, rng), own.camera.shoot(scene, rng)
-    camera = enroll([*own.references, reference])
-    assert list(identify(second, camera).flags) == ["same-scene"]
-    with pytest.raises(PhotoError, match="array 5"):
-        identify(resave(reference, 92), camera)
+    camera = enroll([*own.references, own.camera.shoot(scene, rng)])
+    with pytest.raises(PhotoError, match="exact scene of array 9"):
+        identify(other.camera.shoot(scene, rng), camera)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, get_args, overload
 
@@ -12,7 +12,7 @@ import numpy as np
 from prnuloc.camera.alignment import Alignment, dimensions
 from prnuloc.camera.correlation import FALSE_MATCHES, SMALLEST_SIDE, log_p_value, threshold, weighted_residual
 from prnuloc.camera.model import CameraModel
-from prnuloc.camera.screening import check_for_copy, exif_flags, refuse_reference
+from prnuloc.camera.screening import exif_flags, refuse_copy, refuse_reference, score_without_scene
 from prnuloc.camera.search import LARGEST_SCALE, Finding, Stage, fits, quick_stages, slow_stages
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.imaging.photo import Photo, PhotoSource
@@ -153,10 +153,14 @@ def _search(
     flags = exif_flags(photo, camera)
     found: list[tuple[Stage, Finding]] = []
     for stage, finding in ((s, f) for s in stages for f in s.run(weighted, camera.fingerprint)):
+        if high := finding.pce >= threshold(stage.trials * cameras):
+            alignment = finding.alignment
+            refuse_copy(photo, residual, alignment, camera)
+            if alignment.cropped or alignment.resized:
+                limit = score_without_scene(photo, weighted, alignment.project(camera.fingerprint))
+                finding = replace(finding, score=min(finding.score, limit))
         found.append((stage, finding))
-        high = finding.pce >= threshold(stage.trials * cameras)
         if matched := high and log_p(stage, finding) <= math.log(FALSE_MATCHES):
-            flags |= check_for_copy(photo, residual, finding.alignment, camera)
             break
     else:
         stage, finding = min(found, key=lambda pair: log_p(*pair))
@@ -166,8 +170,8 @@ def _search(
             )
     if not matched and finding.pce >= threshold(stage.trials * cameras):
         flags["shared-artefacts"] = (
-            "The PCE is high, but partly through block patterns that cameras share; "
-            "the rest is not significant."
+            "The PCE is high, but partly through block patterns that cameras share, "
+            "or scene detail in the references; the rest is not significant."
         )
     return Match(
         camera=camera.name,

@@ -4,14 +4,13 @@ import cv2
 import numpy as np
 
 from prnuloc.camera.alignment import Alignment
+from prnuloc.camera.correlation import correlate
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.references import Reference, is_copy, sample_points
 from prnuloc.errors import PhotoError
 from prnuloc.imaging.photo import Photo
 
 _COPY_MARGIN = 0.05
-_SMOOTHEST = 0.25
-"""The share of a photo that counts as smooth."""
 _ISO_RATIO = 4.0
 """Two stops."""
 _FOCAL_RATIO = 1.25
@@ -25,50 +24,38 @@ def refuse_reference(photo: Photo, camera: CameraModel) -> None:
             raise _refusal(photo, "has the same pixels as", reference, camera)
 
 
-def check_for_copy(
-    photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel
-) -> dict[str, str]:
+def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel) -> None:
     """Raise `PhotoError` if the photo is a turned, cropped, re-saved or edited copy of a reference.
 
     Two exposures share only the sensor pattern, so a photo correlates with each reference in proportion to
     that reference's √PCE. A copy shares one reference's random noise too, and stands far above that line.
-    So does another shot of the same scene from the same spot, but far less where the scene is smooth: that
-    gets a flag, which is returned.
+    So does a shot of the same scene from the same tripod, which would match whichever camera took it.
     """
-    points = sample_points(camera.shape)
-    values = alignment.sample(residual, *points).astype(np.float64)
+    values = alignment.sample(residual, *sample_points(camera.shape)).astype(np.float64)
     if len(camera.references) < 2 or not values.any():
-        return {}
-    signs = np.array([np.frombuffer(one.noise_sample, np.uint8) for one in camera.references])
+        return
+    samples = (np.unpackbits(np.frombuffer(one.noise_sample, np.uint8)) for one in camera.references)
+    correlations = np.array([2 * values[bits.view(bool)].sum() for bits in samples]) - values.sum()
+    correlations /= np.abs(values).sum()  # 1 for the reference itself.
     strengths = np.sqrt([max(reference.pce, 1) for reference in camera.references])
-
-    def agreement(weights: np.ndarray) -> tuple[np.ndarray, float]:
-        """With each reference, 1 for the reference itself; and its spread by chance."""
-        sums = np.array([2 * weights[np.unpackbits(bits).view(bool)].sum() for bits in signs])
-        total = np.abs(weights).sum()
-        return (sums - weights.sum()) / total, np.sqrt(np.square(weights).sum()) / total
-
-    def usual(correlations: np.ndarray, index: int) -> np.ndarray:
-        slopes = np.sort(np.delete(correlations / strengths, index))
-        return np.clip(slopes[(len(slopes) - 1) // 2] * strengths[index], 0, 1)
-
-    correlations, spread = agreement(values)
     best = int(correlations.argmax())
-    if not is_copy(overall := correlations[best] - 5 * spread, usual(correlations, best), _COPY_MARGIN):
-        return {}
+    slopes = np.sort(np.delete(correlations / strengths, best))
+    usual = np.clip(slopes[(len(slopes) - 1) // 2] * strengths[best], 0, 1)
+    chance = 5 * np.sqrt(np.square(values).sum()) / np.abs(values).sum()
+    if is_copy(correlations[best] - chance, usual, _COPY_MARGIN):
+        raise _refusal(photo, "repeats the noise or the exact scene of", camera.references[best], camera)
+
+
+def score_without_scene(photo: Photo, weighted: np.ndarray, projected: np.ndarray) -> float:
+    """An upper limit for `Correlation.score`, from the evidence of the photo's smoother areas.
+
+    A fingerprint keeps traces of its references' scenes, and a search can align those with another camera's
+    photo of the same place. That evidence lies on edges. A sensor pattern keeps most of its score when
+    edges are weighted down, so the limit is twice what is left.
+    """
     green = photo.pixels[..., photo.pixels.shape[2] // 2].astype(np.float32)
-    detail = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 1.5)), (9, 9))
-    roughness = alignment.sample(detail, *points)
-    noisy = np.abs(values) > np.abs(values).max() / 40  # Clipped areas are smooth, and tell nothing.
-    correlations, spread = agreement(values * (roughness <= np.quantile(roughness[noisy], _SMOOTHEST)))
-    reference = camera.references[best]
-    if is_copy(correlations[best] - 3 * spread, usual(correlations, best), max(0.4 * overall, _COPY_MARGIN)):
-        raise _refusal(photo, "repeats the noise or the fine detail of", reference, camera)
-    return {
-        "same-scene": f"It shows the detail of the reference {reference.name} in the same place: "
-        "another shot from that spot, or a much compressed copy. "
-        "That raises the PCE; enrol without that reference."
-    }
+    roughness = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 1.5)), (9, 9))
+    return 2 * correlate(weighted / (np.square(roughness) + 1), projected).score
 
 
 def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
