@@ -22,7 +22,7 @@ WEAKEST = 0.035
 """The least μ that counts as assessable. At this strength only an edit of about a megapixel would show."""
 _VISIBLE = -0.5
 """Log odds, by looks alone, above which an object stands out."""
-_DOUBTFUL_P, _DOUBTFUL_SIGMAS, _DOUBTFUL_CELLS = 0.1, 2.0, 150
+_DOUBTFUL_P, _DOUBTFUL_SIGMAS, _DOUBTFUL_CELLS = 0.1, 1.0, 200
 """An unproven region is too suspect to call clean at this p-value, or at this shortfall and size."""
 _DARKEST = log_colour(np.array(10, np.float32))
 
