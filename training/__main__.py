@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 import torch
 
 from prnuloc.compute import thread_count
@@ -22,42 +23,35 @@ WEIGHTS = Path(cells.__file__).parent / "weights"
 
 @dataclass(frozen=True)
 class Stage:
-    network: Callable[[], torch.nn.Module]
-    inputs: int
+    """One run of training. A stage goes on from an earlier one of the same `weights` if it `continues`."""
+
+    weights: str
     example: Example
     count: int
     loss: Loss
     steps: int
     rate: float
+    continues: bool = False
 
 
+NETWORKS: dict[str, tuple[Callable[[], torch.nn.Module], int]] = {
+    "strength": (networks.Strength, cells.FEATURES),
+    "pooling": (partial(networks.Pooling, pooled.INPUTS, pooled.EVIDENCE_PLANES), pooled.INPUTS),
+    "fusion": (partial(networks.Pooling, fusing.INPUTS, fusing.EVIDENCE_PLANES), fusing.INPUTS),
+}
+"""How to build each, and how many planes it reads."""
 STAGES = {
-    "strength": Stage(networks.Strength, cells.FEATURES, strength.example, 2000, strength.loss, 4000, 6e-3),
-    "pooling": Stage(
-        partial(networks.Pooling, pooled.INPUTS, pooled.EVIDENCE_PLANES),
-        pooled.INPUTS,
-        pooling.example,
-        4500,
-        pooling.loss,
-        8000,
-        4e-3,
-    ),
-    "fusion": Stage(
-        partial(networks.Pooling, fusing.INPUTS, fusing.EVIDENCE_PLANES),
-        fusing.INPUTS,
-        pooling.example,
-        4500,
-        fusion.loss,
-        5000,
-        4e-3,
-    ),
+    "strength": Stage("strength", strength.example, 2000, strength.loss, 4000, 6e-3),
+    "pooling": Stage("pooling", pooling.example, 4500, pooling.loss, 8000, 4e-3),
+    "pooling-moved": Stage("pooling", pooling.moved_example, 2400, pooling.loss, 3000, 2e-3, continues=True),
+    "fusion": Stage("fusion", pooling.example, 4500, fusion.loss, 5000, 4e-3),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="the test data folder, with scenes/ and cameras/")
-    parser.add_argument("cache", type=Path, help="a folder for about 10 GB of examples")
+    parser.add_argument("cache", type=Path, help="a folder for about 9 GB of examples")
     parser.add_argument("--stage", nargs="+", choices=STAGES, default=list(STAGES))
     parser.add_argument("--steps", type=int, help="instead of the stage's own number")
     parser.add_argument("--seed", type=int, default=0)
@@ -70,13 +64,17 @@ def main() -> None:
     for name in options.stage:
         stage = STAGES[name]
         print(name, flush=True)
-        cache = options.cache / f"{stage.example.__module__}-{options.seed}.npy"
-        data = examples(stage.example, Sources.find(options.data), stage.count, options.seed, cache)
-        torch.manual_seed(options.seed)
-        network = stage.network()
-        fit(network, stage.loss, data, options.steps or stage.steps, stage.rate, options.seed)
-        torch.save(network.state_dict(), options.cache / f"{name}.pt")
-        networks.export(network, stage.inputs, options.output / f"{name}.onnx")
+        seed, (build, inputs) = options.seed + stage.continues, NETWORKS[stage.weights]
+        cache = options.cache / f"{stage.example.__module__}-{stage.example.__name__}-{seed}.npy"
+        data = examples(stage.example, Sources.find(options.data), stage.count, seed, cache)
+        torch.manual_seed(seed)
+        network = build()
+        if stage.continues:
+            saved = np.load(options.cache / f"{stage.weights}.npz")
+            network.load_state_dict({key: torch.from_numpy(value) for key, value in saved.items()})
+        fit(network, stage.loss, data, options.steps or stage.steps, stage.rate, seed)
+        np.savez(options.cache / name, **{key: value.numpy() for key, value in network.state_dict().items()})
+        networks.export(network, inputs, options.output / f"{stage.weights}.onnx")
 
 
 if __name__ == "__main__":

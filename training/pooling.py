@@ -4,6 +4,7 @@ Edits are made in pixels, so that their looks are real. The evidence is drawn an
 cell grid, and some edits keep theirs: the network must not learn to flag whatever looks pasted.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -49,22 +50,35 @@ def _donor(sources: Sources, rng: np.random.Generator) -> np.ndarray:
     return photo if rng.random() < 0.5 else np.roll(photo, rng.integers(CELL, size=2), (0, 1))
 
 
-def example(sources: Sources, rng: np.random.Generator) -> np.ndarray:
-    """A photo with up to `EDITS` edits, on the cell grid."""
+def example(sources: Sources, rng: np.random.Generator, move: Callable = np.asarray) -> np.ndarray:
+    """A photo with up to `EDITS` edits, on the cell grid. `move` is applied to the finished forgery."""
     pixels, shares = _photo(sources, rng), np.zeros((EDITS, *GRID), np.float32)
     for edit in range(rng.choice(EDITS + 1, p=(0.05, 0.5, 0.3, 0.15))):
         kind = rng.choice(list(KINDS), p=list(KINDS.values()))
         large = edit == 0 and (kind == "backdrop" or rng.random() < 0.1)
         area = log_uniform(rng, 200_000, 750_000) if large else log_uniform(rng, 7_000, 280_000 / (1 + edit))
         pixels, mask = forge(pixels, partial(_donor, sources, rng), kind, area, rng)
-        shares[edit] = cv2.resize(mask.astype(np.float32), GRID[::-1], interpolation=cv2.INTER_AREA)
+        shares[edit] = cv2.resize(
+            move(mask.astype(np.float32)).clip(0, 1), GRID[::-1], interpolation=cv2.INTER_AREA
+        )
         shares[:edit] *= 1 - shares[edit]
-    analysis = analyse(process(pixels, rng))
+    analysis = analyse(process(move(pixels), rng))
     features = measure_cells(analysis, analysis.residual).features
     bands = np.exp(networks.run("strength", features) + rng.normal(0, 0.4, (BANDS, 1, 1)))
     guide = cv2.resize(analysis.pixels, (2 * GRID[1], 2 * GRID[0]), interpolation=cv2.INTER_AREA)
     guide = guide.reshape(GRID[0], 2, GRID[1], 2, 3).transpose(1, 3, 4, 0, 2).reshape(12, *GRID)
     return np.concatenate([features, np.linalg.norm(bands, axis=0)[None], shares, guide]).astype(np.float16)
+
+
+def moved_example(sources: Sources, rng: np.random.Generator) -> np.ndarray:
+    """As a rule cropped or resized after editing, so that no JPEG grid lines up with the cells."""
+    if rng.random() < 0.45:
+        return example(sources, rng)
+    scale = 1 if rng.random() < 0.4 else log_uniform(rng, 0.6, 1.7)
+    shifts = np.rint((1 - scale) * np.array(SHAPE[::-1]) / 2) + rng.integers(CELL, size=2)
+    matrix = np.column_stack([scale * np.eye(2), shifts])
+    options = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT}
+    return example(sources, rng, partial(cv2.warpAffine, M=matrix, dsize=SHAPE[::-1], **options))
 
 
 def turned(examples: np.ndarray, rng: np.random.Generator) -> np.ndarray:

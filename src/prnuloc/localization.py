@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from prnuloc.camera.alignment import turn
 from prnuloc.camera.identification import CameraSource, check_photo, match_analysis
 from prnuloc.camera.model import CameraModel
-from prnuloc.decision import Decision, enlarge, enlarge_mask
+from prnuloc.decision import Decision
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.imaging.photo import PhotoSource
 from prnuloc.imaging.reading import read_photo
@@ -18,7 +17,6 @@ from prnuloc.learned.significance import Deficit
 from prnuloc.learned.survey import Survey
 from prnuloc.noise.residual import analyse
 from prnuloc.progress import Progress, silent
-from prnuloc.regions.blocks import cell_colours, grid_shape
 from prnuloc.result import Region, Result, Verdict
 from prnuloc.settings import CELL, DEFAULT_METHOD, Search, Settings, method_name
 from prnuloc.verdicts import judge_matched, judge_unmatched
@@ -93,13 +91,16 @@ class Examination:
         progress("Matching the camera", 1, _STEPS)
         self.match = match_analysis(self.photo, self.analysis, camera, search=search)
         progress("Weighing the evidence", 2, _STEPS)
-        self.fingerprint = self.match.alignment.project(camera.fingerprint)
+        alignment = self.match.alignment
+        self.fingerprint = alignment.project(camera.fingerprint)
         prior = None if camera.prior is None else Prior.unpack(camera.prior)
+        sensitivity = np.ones((1, 1), np.float32) if prior is None else prior.sensitivity
         self.survey = Survey(
             self.analysis,
             self.fingerprint,
-            self._sensitivity(prior),
+            alignment.project_zones(sensitivity),
             None if prior is None else prior.effects,
+            alignment.block_offset(CELL),
         )
         self._unmatched = None if self.match.matched else self._judge_unmatched(prior)
         self._paper: PaperMethods | None = None
@@ -121,17 +122,18 @@ class Examination:
 
     def result(self, method: str = DEFAULT_METHOD) -> Result:
         """A method's decision, less what cannot be assessed and what is not significant, with the verdict."""
-        decision, level, shape = self.decide(method), self.settings.significance, self.photo.shape
+        decision, level = self.decide(method), self.settings.significance
         threshold = self.settings.threshold or decision.threshold
-        assessable, mask = np.zeros(grid_shape(shape), bool), np.zeros(shape, bool)
+        assessable, mask = np.zeros(self.survey.odds.shape, bool), np.zeros(self.photo.shape, bool)
         regions, smallest = [], None
         if self._unmatched is None:
             raw, assessable = decision.mask_at(threshold), self.survey.assessable()
             smallest = self.survey.smallest_edit(assessable, level)
-            findings = self.survey.findings(_cell_shares(raw), level)
+            findings = self.survey.findings(raw, level)
             for deficit in findings.proven:
-                if (region := _paint(mask, raw, deficit.cells & assessable, deficit)) is not None:
-                    regions.append(region)
+                if (part := raw & self.survey.pixels_of(deficit.cells & assessable)).any():
+                    mask |= part
+                    regions.append(_describe(part, deficit))
             doubted = False
             for deficit in findings.doubtful:
                 doubted |= bool(assessable[deficit.cells].any())
@@ -145,7 +147,7 @@ class Examination:
             verdict=verdict,
             reason=reason,
             mask=mask,
-            assessable=enlarge_mask(assessable, shape, CELL),
+            assessable=self.survey.pixels_of(assessable),
             regions=tuple(regions),
             smallest_edit=smallest,
             match=self.match,
@@ -160,20 +162,6 @@ class Examination:
         hoped = None if prior is None else expected_pce(self.analysis, self.fingerprint, prior)
         bent = self.survey.bend is not None or find_bend(self.analysis.residual, self.fingerprint) is not None
         return judge_unmatched(self.match, hoped, bent=bent)
-
-    def _sensitivity(self, prior: Prior | None) -> np.ndarray | float:
-        """The sensor's zones, as they lie on the photo's cells."""
-        if prior is None:
-            return 1.0
-        alignment = self.match.alignment
-        height, width = grid_shape(self.camera.shape)
-        zones = enlarge(prior.sensitivity, (height, width), None)
-        left, top, right, bottom = (max(int(edge / CELL), 0) for edge in alignment.box)
-        zones = turn(
-            zones[min(top, height - 1) : bottom + 1, min(left, width - 1) : right + 1].copy(),
-            alignment.orientation,
-        )
-        return enlarge(zones, grid_shape(self.photo.shape), None)
 
     def _flags(self, method: str) -> dict[str, str]:
         flags = dict(self.match.flags)
@@ -190,25 +178,8 @@ class Examination:
         return flags
 
 
-def _cell_shares(mask: np.ndarray) -> np.ndarray:
-    """The part of each cell that a mask covers."""
-    return cell_colours(mask.view(np.uint8) * np.uint8(255))[..., 0] / 255
-
-
-def _paint(mask: np.ndarray, raw: np.ndarray, cells: np.ndarray, deficit: Deficit) -> Region | None:
-    """Copy the raw decision within some cells to the mask, and describe that region if it has any pixels."""
-    if not cells.any():
-        return None
-    column, row, across, down = cv2.boundingRect(cells.view(np.uint8))
-    window = np.s_[row * CELL : (row + down) * CELL, column * CELL : (column + across) * CELL]
-    part = raw[window] & enlarge_mask(
-        cells[row : row + down, column : column + across], raw[window].shape, CELL
-    )
-    if not part.any():
-        return None
-    mask[window] |= part
+def _describe(part: np.ndarray, deficit: Deficit) -> Region:
     left, top, width, height = cv2.boundingRect(part.view(np.uint8))
-    left, top = left + column * CELL, top + row * CELL
     return Region(
         area=int(np.count_nonzero(part)),
         box=(left, top, left + width, top + height),

@@ -99,6 +99,25 @@ class Alignment:
             plane = resample(fingerprint, down, resampling(left, right, width, self.frame[1]))
         return turn(plane, self.orientation)
 
+    def project_zones(self, zones: np.ndarray) -> np.ndarray:
+        """A small map that spans the sensor, as one that spans the photo."""
+        left, top, right, bottom = np.divide(self.box, self.frame[::-1] * 2)
+        rows, columns = zones.shape
+        x = (left + (right - left) * (np.arange(columns) + 0.5) / columns) * columns - 0.5
+        y = (top + (bottom - top) * (np.arange(rows) + 0.5) / rows) * rows - 0.5
+        across, down = np.meshgrid(x.astype(np.float32), y.astype(np.float32))
+        part = cv2.remap(zones, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return turn(part, self.orientation)
+
+    def block_offset(self, side: int) -> Shape:
+        """How far the photo's top and left edges lie inside the sensor's blocks; 0 if it was resized."""
+        if self.resized:
+            return 0, 0
+        left, top, right, bottom = map(int, self.box)
+        corners = np.array([[(top, left), (top, -right)], [(-bottom, left), (-bottom, -right)]])
+        down, across = upright(corners, self.orientation)[0, 0] % side
+        return turned_shape((int(down), int(across)), self.orientation)
+
     def sample(self, plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A plane of the photo at points of the sensor, by nearest pixel; 0 outside the photo."""
         plane = as_stored(plane, self.orientation)

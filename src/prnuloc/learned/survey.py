@@ -1,19 +1,21 @@
 """The learned method's whole view of one photo, which also backs the verdicts of the other methods."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from prnuloc.compute import parallel_map
-from prnuloc.decision import Decision
+from prnuloc.decision import Decision, Shape, enlarge, enlarge_mask
 from prnuloc.learned import lens, significance
 from prnuloc.learned.calibration import calibrate, gather
-from prnuloc.learned.cells import CLIPPED, GREY, log_colour, measure_cells
+from prnuloc.learned.cells import CLIPPED, GREY, ZEROED_HIGH, ZEROED_LOW, log_colour, measure_cells
 from prnuloc.learned.outline import refine
 from prnuloc.learned.pooling import pool
 from prnuloc.noise.residual import Analysis
+from prnuloc.regions.blocks import cell_colours, grid_shape
 from prnuloc.settings import CELL
 
 THRESHOLD = 0.5
@@ -41,24 +43,41 @@ def _suspect(deficit: significance.Deficit) -> bool:
     return large or deficit.p_value <= _DOUBTFUL_P
 
 
+def _blockiness(analysis: Analysis, fingerprint: np.ndarray) -> float:
+    """Highest where the cells are the blocks of the harshest JPEG compression."""
+    return float(measure_cells(analysis, fingerprint).features[[ZEROED_LOW, ZEROED_HIGH]].mean())
+
+
 class Survey:
     """Evidence, calibration and pooled odds on the cell grid.
 
     Parameters
     ----------
     fingerprint : H x W, in the photo's frame
-    sensitivity : h x w, the fingerprint's relative quality in each cell
+    sensitivity : the fingerprint's relative quality, on any grid that spans the photo
     effects : the camera's prior for the calibration, if it has one
+    margin : rows and columns by which the first cells overhang the photo, so that a crop's cells are the
+        camera's JPEG blocks. It is dropped if the blocks of a later saving are the stronger.
     """
 
     def __init__(
         self,
         analysis: Analysis,
         fingerprint: np.ndarray,
-        sensitivity: np.ndarray | float,
+        sensitivity: np.ndarray,
         effects: np.ndarray | None,
+        margin: Shape = (0, 0),
     ) -> None:
+        self._margin = margin
+        if any(margin):
+            planes = {name: self._pad(getattr(analysis, name)) for name in ("pixels", "grey", "residual")}
+            padded = replace(analysis, **planes), self._pad(fingerprint)
+            if _blockiness(*padded) > _blockiness(analysis, fingerprint):
+                analysis, fingerprint = padded
+            else:
+                self._margin = 0, 0
         self._pixels = analysis.pixels
+        sensitivity = enlarge(sensitivity, grid_shape(fingerprint.shape), None)
 
         def measure(pattern: np.ndarray) -> None:
             self.evidence = gather(measure_cells(analysis, pattern), sensitivity, effects)
@@ -81,7 +100,7 @@ class Survey:
 
     def decide(self) -> Decision:
         """The learned method's decision."""
-        probability = refine(self.odds, self._pixels, CELL)
+        probability = self._crop(refine(self.odds, self._pixels, CELL))
         return Decision(grid=probability, shape=probability.shape, threshold=THRESHOLD)
 
     def assessable(self) -> np.ndarray:
@@ -91,11 +110,16 @@ class Survey:
         strength = np.sqrt(np.maximum(cv2.blur(np.square(self.expected * usable), (5, 5)), 0))
         return cv2.medianBlur(((strength >= WEAKEST) & usable).view(np.uint8), 5).view(bool)
 
-    def findings(self, shares: np.ndarray, level: float) -> Findings:
-        """Sort the regions of a mask, given as the part of each cell that it covers.
+    def pixels_of(self, cells: np.ndarray) -> np.ndarray:
+        """The photo's pixels that lie in some cells, H x W bool."""
+        return self._crop(enlarge_mask(cells, (self._pixels.shape[0], self._pixels.shape[1]), CELL))
+
+    def findings(self, mask: np.ndarray, level: float) -> Findings:
+        """Sort the regions of an H x W mask.
 
         A region that is partly untouched fails as a whole, so the network's own regions stand in for it.
         """
+        shares = cell_colours(self._pad(mask.view(np.uint8) * np.uint8(255)))[..., 0] / 255
         deficits = self._test(shares)
         proven = [deficit for deficit in deficits if deficit.significant(level)]
         own, doubtful = self.odds > 0, []
@@ -119,3 +143,10 @@ class Survey:
             return None
         cells = significance.needed_cells(float(np.median(self.expected[assessable])), assessable.size, level)
         return None if cells > assessable.sum() else int(round(CELL * math.sqrt(cells), -1))
+
+    def _pad(self, image: np.ndarray) -> np.ndarray:
+        margins = [(self._margin[0], 0), (self._margin[1], 0), (0, 0)]
+        return np.pad(image, margins[: image.ndim], "reflect") if any(self._margin) else image
+
+    def _crop(self, image: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(image[self._margin[0] :, self._margin[1] :])
