@@ -163,6 +163,7 @@ def _try_resizes(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray
 
 
 def _try_crops(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Finding]:
+    fingerprint = soften(fingerprint)
     frame = shifts.spectrum(fingerprint, shifts.fast_shape(fingerprint.shape))
     find = partial(shifts.find_crop, weighted, frame, turned_shape(fingerprint.shape, 1))
     # Each search holds three planes of the frame's size, so large frames get one at a time.
@@ -177,6 +178,7 @@ def _try_crops_and_resizes(
     codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray
 ) -> Iterator[Finding]:
     """Sweep the scales with the photo's centre: a small patch is quick, and a large one finds more."""
+    fingerprint = soften(fingerprint)
     affordable = min(
         max(weighted.shape), _LARGEST_PATCH, int(_SWEEP_BUDGET / (len(codes) + 1) / fingerprint.size)
     )
@@ -188,7 +190,7 @@ def _try_crops_and_resizes(
             scales = _scale_range(weighted.shape, fingerprint.shape, family[0])
             peaks += shifts.sweep_scales(weighted, fingerprint, family, side, scales)
         for peak in sorted(peaks, key=lambda peak: -peak.score)[:_PROMISING]:
-            box = refine(turn_back(weighted, peak.orientation), soften(fingerprint), peak.box, peak.share)
+            box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, peak.share)
             finding = _place(weighted, fingerprint, peak.orientation, box)
             yield _reconsider(weighted, fingerprint, finding) if finding.pce > USUAL_THRESHOLD else finding
 
@@ -201,5 +203,5 @@ def _reconsider(weighted: np.ndarray, fingerprint: np.ndarray, finding: Finding)
     peak = max(peaks, key=lambda peak: peak.score)
     if peak.orientation == code and np.allclose(peak.box, finding.alignment.box, rtol=0, atol=3):
         return finding
-    box = refine(turn_back(weighted, peak.orientation), soften(fingerprint), peak.box, 0.5)
+    box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, 0.5)
     return max(finding, _place(weighted, fingerprint, peak.orientation, box), key=lambda one: one.pce)
