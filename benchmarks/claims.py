@@ -4,11 +4,14 @@
     python benchmarks/claims.py RESULTS [--jpeg OTHER_RESULTS] [--dataset DATASET [--models DIR]]
 
 --jpeg takes the JPEG trend from another run, which may have fewer methods. --dataset adds Fig. 3's ratio.
+--rates FILE writes the counts that reports quote.
 """
 
 import argparse
+import json
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +21,7 @@ from prnuloc.evaluation.dataset import read_dataset
 from prnuloc.evaluation.outputs import RESULTS
 from prnuloc.evaluation.statistics import MEASURES, STATISTICS, Sample, estimate, resampling_weights
 from prnuloc.evaluation.store import Store
-from prnuloc.evaluation.summary import ALL, pick
+from prnuloc.evaluation.summary import ALL, CAMERA, pick
 from prnuloc.evaluation.tables import TITLES, table, with_interval
 from prnuloc.evaluation.trial import read_truth
 from prnuloc.evidence.planes import planes
@@ -27,7 +30,7 @@ from prnuloc.noise.residual import analyse
 from prnuloc.progress import silent
 from prnuloc.regions.superpixels import Superpixels
 from prnuloc.segmentation.segmenter import Segmenter
-from prnuloc.settings import SEGMENTERS, SegmentationSettings
+from prnuloc.settings import DEFAULT_METHOD, PAPER_METHODS, SEGMENTERS, SegmentationSettings
 
 HARD, SOFT = "hard+mixed", "soft+mixed"
 # Scheme, subset, and the paper's gains in region and boundary F1: best segmenter over single orientation.
@@ -60,6 +63,47 @@ def all_methods(evaluation: Evaluation) -> str:
         )
     titles = [TITLES[statistic] + ("" if subset == ALL else f", {subset}") for subset, statistic in columns]
     return table(["method", *titles, *(f"{row['kind']} called tampered" for row in verdicts)], rows)
+
+
+def by_training(evaluation: Evaluation) -> str:
+    """The Canon cameras, whose references the networks learned from, apart from the rest."""
+    cameras = [subset for subset in evaluation.subsets if subset.startswith(CAMERA)]
+    groups = {
+        "Canon": [c for c in cameras if "canon" in c],
+        "others": [c for c in cameras if "canon" not in c],
+    }
+    rows = []
+    for name, subsets in ((name, subsets) for name, subsets in {"all": cameras, **groups}.items() if subsets):
+        draws = evaluation.sample(*subsets).draws
+        for measure in MEASURES:
+            ours, paper = (
+                draws(DEFAULT_METHOD, measure),
+                np.max([draws(m, measure) for m in PAPER_METHODS], 0),
+            )
+            cells = ours, draws(DEFAULT_METHOD, measure, "mask"), draws("so+ms", measure), paper, ours - paper
+            rows.append([name, measure, *(with_interval(estimate(cell), ".3f") for cell in cells)])
+    return table(["cameras", "F1", "`learned`", "its `mask`", "`so+ms`", "best of the 20", "lead"], rows)
+
+
+def after_saving(evaluation: Evaluation) -> str:
+    rows = []
+    for quality, method in product(filter(None, evaluation.qualities), evaluation.methods):
+        key = {"quality": quality, "method": method, "subset": ALL}
+        cells = (pick(evaluation.scores, statistic=statistic, **key) for statistic in ("best_mean", "mask"))
+        scores = (" / ".join(f"{row['value']:.3f}" for row in cell) for cell in cells)
+        counts = (f"{row['tampered']} of {row['photos']}" for row in pick(evaluation.verdicts, **key))
+        rows.append([str(quality), f"`{method}`", *scores, *counts])
+    return table(["quality", "method", "best mean F1", "`mask`", "forged", "pristine", "control"], rows)
+
+
+def error_rates(evaluation: Evaluation) -> str:
+    """What reports quote, as `prnuloc/report/error_rates.json` holds it."""
+    methods: dict[str, dict[str, list[int]]] = {method: {} for method in evaluation.methods}
+    for row in pick(evaluation.verdicts, quality=None, subset=ALL):
+        methods[row["method"]][row["kind"]] = [row["tampered"], row["photos"]]
+    dataset = f"scripted edits of 1920 x 1080 crops from {len(evaluation.models)} real cameras"
+    lines = ",\n".join(f"    {json.dumps(name)}: {json.dumps(counts)}" for name, counts in methods.items())
+    return f'{{\n  "dataset": "{dataset}",\n  "methods": {{\n{lines}\n  }}\n}}\n'
 
 
 def by_segmenter(sample: Sample, scheme: str, measure: str) -> np.ndarray:
@@ -158,10 +202,13 @@ def figure_3(evaluation: Evaluation, results: Path, dataset: Path, models: Path 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("results", "--jpeg", "--dataset", "--models"):
+    for name in ("results", "--jpeg", "--dataset", "--models", "--rates"):
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
     evaluation = Evaluation.load(arguments.results / RESULTS)
+    if arguments.rates:
+        arguments.rates.write_text(error_rates(evaluation))
+    print("## The default method\n\n" + by_training(evaluation) + "\n")
     print("## All methods\n\nF1 as region / boundary.\n\n" + all_methods(evaluation))
     print(
         f"\n## The paper's claims\n\nBest mean F1, with 95% intervals paired over {evaluation.resample}s.\n"
@@ -175,6 +222,7 @@ def main() -> None:
             "\n## JPEG quality\n\nThe paper has both new schemes ahead above quality 90.\n\n"
             + jpeg_trend(resaved)
         )
+        print("\n" + after_saving(resaved))
     if arguments.dataset:
         print("\n## Fig. 3\n\nMean probability of forged over pristine pixels, on the soft forgeries.\n")
         print(figure_3(evaluation, arguments.results, arguments.dataset, arguments.models))
