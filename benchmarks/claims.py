@@ -11,13 +11,12 @@ import argparse
 import json
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from prnuloc import CameraModel, Evaluation
-from prnuloc.evaluation.dataset import read_dataset
+from prnuloc.evaluation.dataset import KINDS, read_dataset
 from prnuloc.evaluation.outputs import RESULTS
 from prnuloc.evaluation.statistics import MEASURES, STATISTICS, Sample, estimate, resampling_weights
 from prnuloc.evaluation.store import Store
@@ -86,14 +85,28 @@ def by_training(evaluation: Evaluation) -> str:
 
 
 def after_saving(evaluation: Evaluation) -> str:
-    rows = []
-    for quality, method in product(filter(None, evaluation.qualities), evaluation.methods):
-        key = {"quality": quality, "method": method, "subset": ALL}
-        cells = (pick(evaluation.scores, statistic=statistic, **key) for statistic in ("best_mean", "mask"))
-        scores = (" / ".join(f"{row['value']:.3f}" for row in cell) for cell in cells)
-        counts = (f"{row['tampered']} of {row['photos']}" for row in pick(evaluation.verdicts, **key))
-        rows.append([str(quality), f"`{method}`", *scores, *counts])
-    return table(["quality", "method", "best mean F1", "`mask`", "forged", "pristine", "control"], rows)
+    """Each method's best mean F1, and then what the default method reports."""
+    qualities = [quality for quality in evaluation.qualities if quality]
+
+    def scores(method: str, statistic: str) -> Iterator[str]:
+        for quality in qualities:
+            cell = pick(evaluation.scores, quality=quality, method=method, subset=ALL, statistic=statistic)
+            yield " / ".join(f"{row['value']:.3f}" for row in cell)
+
+    rows = [[f"`{method}`", *scores(method, "best_mean")] for method in evaluation.methods]
+    rows.append([f"`mask` of `{DEFAULT_METHOD}`", *scores(DEFAULT_METHOD, "mask")])
+    for kind in KINDS.values():
+        found = [
+            pick(evaluation.verdicts, quality=q, method=DEFAULT_METHOD, subset=ALL, kind=kind)
+            for q in qualities
+        ]
+        rows.append(
+            [
+                f"{kind} that it calls tampered",
+                *(f"{r['tampered']} of {r['photos']}" for rs in found for r in rs),
+            ]
+        )
+    return table(["best mean F1", *map(str, qualities)], rows)
 
 
 def error_rates(evaluation: Evaluation) -> str:

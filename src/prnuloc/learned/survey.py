@@ -1,6 +1,7 @@
 """The learned method's whole view of one photo, which also backs the verdicts of the other methods."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -117,7 +118,9 @@ class Survey:
     def findings(self, mask: np.ndarray, level: float) -> Findings:
         """Sort the regions of an H x W mask.
 
-        A region that is partly untouched fails as a whole, so the network's own regions stand in for it.
+        The allowance for searching is made for the network's regions. A mask that differs from those can
+        follow the noise more closely, so its regions must also be a third covered by proven ones of the
+        network. These in turn stand in for a region that fails because it is partly untouched.
         """
         shares = cell_colours(self._pad(mask.view(np.uint8) * np.uint8(255)))[..., 0] / 255
         deficits = self._test(shares)
@@ -125,7 +128,9 @@ class Survey:
         own, doubtful = self.odds > 0, []
         if np.mean((shares > 0.5) != own) > 0.1 * own.mean():
             deficits = self._test(own.astype(np.float32))
-        taken = sum((deficit.cells for deficit in proven), np.zeros_like(own))
+            backed = self._union(deficit for deficit in deficits if deficit.significant(level))
+            proven = [deficit for deficit in proven if backed[deficit.cells].mean() > 1 / 3]
+        taken = self._union(proven)
         for deficit in deficits:
             if taken[deficit.cells].any():
                 continue
@@ -143,6 +148,9 @@ class Survey:
             return None
         cells = significance.needed_cells(float(np.median(self.expected[assessable])), assessable.size, level)
         return None if cells > assessable.sum() else int(round(CELL * math.sqrt(cells), -1))
+
+    def _union(self, deficits: Iterable[significance.Deficit]) -> np.ndarray:
+        return sum((deficit.cells for deficit in deficits), np.zeros(self.odds.shape, bool))
 
     def _pad(self, image: np.ndarray) -> np.ndarray:
         margins = [(self._margin[0], 0), (self._margin[1], 0), (0, 0)]
