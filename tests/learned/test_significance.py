@@ -54,6 +54,13 @@ def test_a_missing_pattern_is_significant_and_a_present_one_is_not():
     assert present.p_value == 1
 
 
+def test_a_pattern_that_is_weak_but_plainly_there_is_not_reported():
+    area = box(60, 60)
+    (weak,) = examine(evidence(1.5 - 1.2 * area), area, NOTHING)
+    assert weak.p_value < 0.01
+    assert not weak.significant(0.01)
+
+
 def test_a_visible_object_needs_less_evidence_than_a_searched_region():
     edit = box(30, 30)
     found = evidence(0.15 * (1 - edit))

@@ -24,6 +24,8 @@ _SMALLEST = 12
 """Cells; a smaller region is never reported."""
 _PRESENT = 0.4
 """A region that holds this share of the expected pattern is in good part untouched, and is never reported."""
+_WEAKENED, _UNMISTAKABLE = 0.12, 12.0
+"""Nor is one that holds this share by this many standard deviations: its pattern is weak, not missing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +50,11 @@ class Deficit:
 
     def significant(self, level: float) -> bool:
         """Whether the pattern is missing from the region, at this error rate for the whole photo."""
-        return self.p_value <= level and self.observed < _PRESENT * self.expected
+        unmistakable = self.observed * math.sqrt(self.size) > _UNMISTAKABLE
+        return (
+            self.p_value <= level
+            and self.observed < (_WEAKENED if unmistakable else _PRESENT) * self.expected
+        )
 
 
 class RegionTest:
