@@ -41,12 +41,16 @@ class Decision:
         return enlarge_mask(self.rule(threshold), self.shape, self.cell)
 
 
-def enlarge(grid: np.ndarray, shape: Shape, cell: int | None, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+def enlarge(grid: np.ndarray, shape: Shape, cell: int | None) -> np.ndarray:
     """Interpolate a grid to the pixels of an image."""
     height, width = shape if cell is None else (grid.shape[0] * cell, grid.shape[1] * cell)
-    return np.ascontiguousarray(cv2.resize(grid, (width, height), interpolation=how)[: shape[0], : shape[1]])
+    return np.ascontiguousarray(cv2.resize(grid, (width, height))[: shape[0], : shape[1]])
 
 
 def enlarge_mask(grid: np.ndarray, shape: Shape, cell: int | None) -> np.ndarray:
     """Give each pixel the label of its cell."""
-    return enlarge(grid.astype(np.uint8), shape, cell, cv2.INTER_NEAREST_EXACT).view(bool)
+    if cell is not None:
+        return (
+            grid.repeat(cell, axis=1)[:, : shape[1]].repeat(cell, axis=0)[: shape[0]].astype(bool, copy=False)
+        )
+    return cv2.resize(grid.astype(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
