@@ -43,8 +43,11 @@ class Decision:
 
 def enlarge(grid: np.ndarray, shape: Shape, cell: int | None) -> np.ndarray:
     """Interpolate a grid to the pixels of an image."""
-    height, width = shape if cell is None else (grid.shape[0] * cell, grid.shape[1] * cell)
-    return np.ascontiguousarray(cv2.resize(grid, (width, height))[: shape[0], : shape[1]])
+    if cell is None:
+        return cv2.resize(grid, shape[::-1])
+    to_cells = np.array([[1, 0, (1 - cell) / 2], [0, 1, (1 - cell) / 2]]) / cell
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(grid, to_cells, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def enlarge_mask(grid: np.ndarray, shape: Shape, cell: int | None) -> np.ndarray:

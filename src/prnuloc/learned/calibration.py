@@ -130,7 +130,7 @@ def calibrate(evidence: Evidence, trust: np.ndarray | None = None) -> Fit:
 
 def _strength(cells: Cells, sensitivity: np.ndarray | float = 1.0) -> np.ndarray:
     """The network's prediction for each band, BANDS x h x w."""
-    strength = networks.run("strength", cells.features)
+    strength = networks.run("strength", cells.features, longest=256, halo=16)
     np.exp(np.minimum(strength, 3, out=strength), out=strength)
     strength *= cells.coverage * sensitivity
     return strength

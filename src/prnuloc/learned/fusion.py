@@ -6,13 +6,14 @@ import numpy as np
 from prnuloc.decision import Decision
 from prnuloc.learned import networks
 from prnuloc.learned.cells import log_colour
-from prnuloc.learned.outline import refine
+from prnuloc.learned.outline import logistic, refine
 from prnuloc.noise.residual import LUMA
 
 SCALES = 7
 """Any number of maps is interpolated to this many."""
 EVIDENCE_PLANES = SCALES
 INPUTS = 2 * SCALES + 10
+_CONFIDENT, _LARGEST_GAIN = 8.0, 4.0
 
 
 def network_inputs(maps: np.ndarray, guide: np.ndarray) -> np.ndarray:
@@ -40,9 +41,17 @@ def network_inputs(maps: np.ndarray, guide: np.ndarray) -> np.ndarray:
     )
 
 
+def _embolden(maps: np.ndarray) -> np.ndarray:
+    """Scale up the log odds of timid maps: in training, the last map is mostly near 0 or 1."""
+    odds = np.log((maps + np.float32(1e-6)) / (1 - maps + np.float32(1e-6)))
+    gain = min(_CONFIDENT / (float(np.quantile(np.abs(odds[-1]), 0.75)) + 1e-6), _LARGEST_GAIN)
+    return logistic(gain * odds) if gain > 1 else maps
+
+
 def fuse_learned(maps: np.ndarray, guide: np.ndarray) -> Decision:
     """Fuse S x h x w maps, small windows first, along the structure of the guide's pixels."""
     height, width = maps.shape[1:]
     small = np.atleast_3d(cv2.resize(guide, (2 * width, 2 * height), interpolation=cv2.INTER_AREA))
+    maps = _embolden(maps)
     odds = networks.run("fusion", network_inputs(maps, np.broadcast_to(small, (2 * height, 2 * width, 3))))[0]
     return Decision(grid=refine(odds, guide), shape=guide.shape[:2])

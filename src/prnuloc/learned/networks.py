@@ -11,7 +11,6 @@ from prnuloc.noise.cleanup import tiles
 
 _STRIDE = 16
 """Grids are padded to a multiple of the U-Net's coarsest step."""
-_TILE, _HALO = 400, 48
 
 
 @cache
@@ -22,20 +21,20 @@ def weights(name: str) -> np.ndarray:
     )
 
 
-def run(name: str, planes: np.ndarray) -> np.ndarray:
+def run(name: str, planes: np.ndarray, *, longest: int = 400, halo: int = 48) -> np.ndarray:
     """Apply a network to C x h x w float32 planes. Large grids go in overlapping tiles, to bound memory."""
 
     def run_tile(tile: tuple[slice, slice]) -> np.ndarray:
         rows, columns = tile
-        top, left = max(rows.start - _HALO, 0), max(columns.start - _HALO, 0)
-        part = planes[:, top : rows.stop + _HALO, left : columns.stop + _HALO]
+        top, left = max(rows.start - halo, 0), max(columns.start - halo, 0)
+        part = planes[:, top : rows.stop + halo, left : columns.stop + halo]
         network = cv2.dnn.readNetFromONNX(weights(name))
         network.setInput(np.pad(part, [(0, 0), *((0, -side % _STRIDE) for side in part.shape[1:])])[None])
         return network.forward()[
             0, :, rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
         ]
 
-    parts = tiles(planes.shape[1:], _TILE)
+    parts = tiles(planes.shape[1:], longest)
     outputs = parallel_map(run_tile, parts)
     whole = np.empty((len(outputs[0]), *planes.shape[1:]), np.float32)
     for tile, output in zip(parts, outputs, strict=True):
