@@ -40,7 +40,11 @@ class Findings(NamedTuple):
 
 
 def _suspect(deficit: significance.Deficit) -> bool:
-    large = deficit.size >= _DOUBTFUL_CELLS and deficit.sigmas >= _DOUBTFUL_SIGMAS
+    # The size grows with the photo beyond 1080p, or every large photo would hold such a region by chance.
+    large = (
+        deficit.size >= _DOUBTFUL_CELLS * max(deficit.labels.size / 32400, 1)
+        and deficit.sigmas >= _DOUBTFUL_SIGMAS
+    )
     return large or deficit.p_value <= _DOUBTFUL_P
 
 
