@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from prnuloc.camera.identification import CameraSource, check_photo, match_analysis
-from prnuloc.camera.model import CameraModel
+from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.decision import Decision
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.imaging.photo import PhotoSource
@@ -52,7 +52,7 @@ def localize(
     ModelError
         If the method needs a predictor and the fingerprint was imported.
     """
-    model = camera if isinstance(camera, CameraModel) else CameraModel.load(camera)
+    model = as_model(camera)
     check_method(method, model)
     result = Examination(photo, model, settings=settings, search=search, progress=progress).result(method)
     progress("Done", _STEPS, _STEPS)

@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 
 from prnuloc.camera.identification import CameraSource, match_analysis
-from prnuloc.camera.model import CameraModel
+from prnuloc.camera.model import as_model
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.evidence.planes import planes
 from prnuloc.imaging.photo import PhotoSource
@@ -49,7 +49,7 @@ def superpixels(
         )
     evidence = predictor = None
     if algorithm == "eg-etps" and camera is not None:
-        model = camera if isinstance(camera, CameraModel) else CameraModel.load(camera)
+        model = as_model(camera)
         if (predictor := model.predictor) is None:
             raise ModelError(
                 f"{model.name}: eg-etps needs a camera enrolled from photos, not an imported one"

@@ -11,7 +11,7 @@ import numpy as np
 
 from prnuloc.camera.alignment import Alignment, dimensions
 from prnuloc.camera.correlation import FALSE_MATCHES, SMALLEST_SIDE, log_p_value, threshold, weighted_residual
-from prnuloc.camera.model import CameraModel
+from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.camera.screening import exif_flags, refuse_copy, refuse_reference, score_without_scene
 from prnuloc.camera.search import LARGEST_SCALE, Finding, Stage, fits, quick_stages, slow_stages
 from prnuloc.errors import ModelError, PhotoError, SettingsError
@@ -94,7 +94,7 @@ def identify(
         return analysis.residual, weighted_residual(analysis)
 
     def compare(source: CameraSource) -> Match:
-        model = source if isinstance(source, CameraModel) else CameraModel.load(source)
+        model = as_model(source)
         stages = _plan(questioned, model, search, len(cameras))
         if not stages:
             return _unsearched(questioned, model, search)

@@ -182,6 +182,11 @@ class CameraModel:
         )
 
 
+def as_model(camera: CameraModel | FilePath) -> CameraModel:
+    """The model itself, or the one at a path."""
+    return camera if isinstance(camera, CameraModel) else CameraModel.load(camera)
+
+
 def _checked(entry: dict[str, Any], record: type) -> dict[str, Any]:
     """A manifest entry whose values have the types of a record's fields, and whose text is safe to print."""
     types: dict[str, Any] = {part.name: part.type for part in fields(record)}
