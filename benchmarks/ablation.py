@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 
 import prnuloc
+from prnuloc.clues.missing.calibration import Prior, calibrate, gather
+from prnuloc.clues.missing.cells import BAND_SIZE, NOISE, measure_cells
+from prnuloc.clues.missing.pooling import pool
+from prnuloc.clues.outline import logistic, refine
 from prnuloc.compute import parallel_map
 from prnuloc.decision import enlarge
 from prnuloc.evaluation.scores import THRESHOLDS, Truth
 from prnuloc.imaging.reading import read_photo
-from prnuloc.learned.calibration import Prior, calibrate, gather
-from prnuloc.learned.cells import BAND_SIZE, NOISE, measure_cells
-from prnuloc.learned.outline import logistic, refine
-from prnuloc.learned.pooling import pool
 from prnuloc.noise.residual import analyse
 from prnuloc.settings import CELL
 

@@ -19,8 +19,8 @@ import numpy as np
 from PIL import Image
 
 import prnuloc
-from prnuloc.camera.alignment import TURNS, turn
 from prnuloc.evaluation.scores import region_f1
+from prnuloc.geometry.alignment import TURNS, turn
 from prnuloc.imaging.reading import read_photo
 from prnuloc.simulation.camera import resave
 from prnuloc.simulation.edits import splice

@@ -23,13 +23,13 @@ from prnuloc.evaluation.store import Store
 from prnuloc.evaluation.summary import ALL, CAMERA, pick
 from prnuloc.evaluation.tables import TITLES, table, with_interval
 from prnuloc.evaluation.trial import read_truth
-from prnuloc.evidence.planes import planes
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import analyse
+from prnuloc.paper.planes import planes
+from prnuloc.paper.regions.labelled import Superpixels
+from prnuloc.paper.segmentation.segmenter import Segmenter
 from prnuloc.progress import silent
-from prnuloc.regions.superpixels import Superpixels
-from prnuloc.segmentation.segmenter import Segmenter
-from prnuloc.settings import DEFAULT_METHOD, PAPER_METHODS, SEGMENTERS, SegmentationSettings
+from prnuloc.settings import LEARNED, PAPER_METHODS, SEGMENTERS, SegmentationSettings
 
 HARD, SOFT = "hard+mixed", "soft+mixed"
 # Scheme, subset, and the paper's gains in region and boundary F1: best segmenter over single orientation.
@@ -76,10 +76,10 @@ def by_training(evaluation: Evaluation) -> str:
         draws = evaluation.sample(*subsets).draws
         for measure in MEASURES:
             ours, paper = (
-                draws(DEFAULT_METHOD, measure),
+                draws(LEARNED, measure),
                 np.max([draws(m, measure) for m in PAPER_METHODS], 0),
             )
-            cells = ours, draws(DEFAULT_METHOD, measure, "mask"), draws("so+ms", measure), paper, ours - paper
+            cells = ours, draws(LEARNED, measure, "mask"), draws("so+ms", measure), paper, ours - paper
             rows.append([name, measure, *(with_interval(estimate(cell), ".3f") for cell in cells)])
     return table(["cameras", "F1", "`learned`", "its `mask`", "`so+ms`", "best of the 20", "lead"], rows)
 
@@ -94,11 +94,10 @@ def after_saving(evaluation: Evaluation) -> str:
             yield " / ".join(f"{row['value']:.3f}" for row in cell)
 
     rows = [[f"`{method}`", *scores(method, "best_mean")] for method in evaluation.methods]
-    rows.append([f"`mask` of `{DEFAULT_METHOD}`", *scores(DEFAULT_METHOD, "mask")])
+    rows.append([f"`mask` of `{LEARNED}`", *scores(LEARNED, "mask")])
     for kind in KINDS.values():
         found = [
-            pick(evaluation.verdicts, quality=q, method=DEFAULT_METHOD, subset=ALL, kind=kind)
-            for q in qualities
+            pick(evaluation.verdicts, quality=q, method=LEARNED, subset=ALL, kind=kind) for q in qualities
         ]
         rows.append(
             [

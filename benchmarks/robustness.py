@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 
 import prnuloc
+from prnuloc.clues.missing.calibration import Prior
 from prnuloc.compute import parallel_map
 from prnuloc.evaluation.scores import region_f1
 from prnuloc.imaging.reading import read_photo
-from prnuloc.learned.calibration import Prior
 from prnuloc.simulation.camera import resave
 from prnuloc.simulation.edits import splice
 from prnuloc.simulation.scenes import random_scene

@@ -16,8 +16,8 @@ import numpy as np
 
 import prnuloc
 from benchmarks.speed_inputs import prepare
+from prnuloc.blocks import grid_shape
 from prnuloc.imaging.reading import read_photo
-from prnuloc.regions.blocks import grid_shape
 from prnuloc.settings import SCALES
 
 _REPEAT_SECONDS = 1.5

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 import torch
 
+from prnuloc.clues.missing import cells
+from prnuloc.clues.missing import pooling as pooled
 from prnuloc.compute import thread_count
-from prnuloc.learned import cells
-from prnuloc.learned import fusion as fusing
-from prnuloc.learned import pooling as pooled
+from prnuloc.standalone import map_network as fusing
 from training import fusion, networks, pooling, strength
 from training.fit import Example, Loss, examples, fit
 from training.sources import Sources

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import torch
 
-from prnuloc.learned.cells import FEATURES
-from prnuloc.learned.fusion import network_inputs
+from prnuloc.clues.missing.cells import FEATURES
+from prnuloc.standalone.map_network import network_inputs
 from training.pooling import GRID, GUIDE, STRENGTH, draw_truth, mask_loss, misfit, smooth_field
 from training.sources import log_uniform
 

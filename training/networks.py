@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from prnuloc.learned.cells import BANDS, FEATURES
+from prnuloc.clues.missing.cells import BANDS, FEATURES
 
 
 class Strength(nn.Module):

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from prnuloc.learned import networks
-from prnuloc.learned.cells import BANDS, FEATURES, measure_cells
-from prnuloc.learned.pooling import network_inputs
+from prnuloc.clues import evidence_model as networks
+from prnuloc.clues.missing.cells import BANDS, FEATURES, measure_cells
+from prnuloc.clues.missing.pooling import network_inputs
 from prnuloc.noise.residual import analyse
 from prnuloc.settings import CELL
 from prnuloc.simulation.camera import resave

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from prnuloc.camera.fingerprint import FingerprintSums
+from prnuloc.enrolment.fingerprint import FingerprintSums
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import as_bytes
 from prnuloc.noise.residual import analyse

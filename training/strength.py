@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 import torch
 
-from prnuloc.learned.cells import BANDS, measure_cells
+from prnuloc.clues.missing.cells import BANDS, measure_cells
 from prnuloc.noise.residual import analyse
 from training.sources import Sources, shots
 

@@ -8,14 +8,14 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from prnuloc.camera.enrolment import enroll
 from prnuloc.camera.model import CameraModel
 from prnuloc.compute import parallel_map
+from prnuloc.enrolment.passes import enroll
 from prnuloc.evaluation.scores import region_f1
+from prnuloc.examination import localize
 from prnuloc.files import write_folder_atomically, writing
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import as_bytes, encode_jpeg, encode_png
-from prnuloc.localization import localize
 from prnuloc.progress import Progress, silent
 from prnuloc.report.folder import write_report
 from prnuloc.result import Result

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from prnuloc.camera.identification import Match
 from prnuloc.decision import Decision
+from prnuloc.matching.identification import Match
 from prnuloc.settings import Settings
 
 Verdict = Literal["tampered", "no-tampering-found", "inconclusive", "camera-not-matched"]

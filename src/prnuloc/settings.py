@@ -21,8 +21,9 @@ PAPER_METHODS = (
     "so+aw",
     *(f"{seg}{mo}+{fusion}" for mo in ("", "+mo") for seg in SEGMENTERS for fusion in ("ms", "aw")),
 )
-DEFAULT_METHOD = "learned"
-METHODS = (DEFAULT_METHOD, *PAPER_METHODS)
+LEARNED = "learned"
+DEFAULT_METHOD = LEARNED
+METHODS = (LEARNED, *PAPER_METHODS)
 
 Search = Literal["auto", "full", "quick", "none"]
 """Which alignments to try: see `prnuloc.identify`."""

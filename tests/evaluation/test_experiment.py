@@ -13,7 +13,7 @@ from prnuloc.evaluation.overlays import COLOURS, overlay
 from prnuloc.evaluation.scores import THRESHOLDS, boundary_f1, region_f1
 from prnuloc.evaluation.summary import pick
 from prnuloc.imaging.writing import encode_png
-from tests.batch.test_cluster import cluster
+from tests.batch.test_workers import cluster
 from tests.simulated import EDIT
 
 

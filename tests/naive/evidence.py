@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, stats
 
-from prnuloc.evidence.predictor import Predictor
+from prnuloc.paper.predictor import Predictor
 from prnuloc.settings import SCALES
 
 

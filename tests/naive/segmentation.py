@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import xlogy
 
-from prnuloc.segmentation.colour import LAB_UNIT
+from prnuloc.paper.segmentation.colour import LAB_UNIT
 
 
 def f(x):

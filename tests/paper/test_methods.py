@@ -3,8 +3,8 @@ import pytest
 
 from prnuloc.errors import SettingsError
 from prnuloc.evaluation.scores import region_f1
-from prnuloc.evidence.training import fit_predictor, measure
 from prnuloc.noise.residual import analyse
+from prnuloc.paper.fitting import fit_predictor, measure
 from prnuloc.paper.methods import PaperMethods
 from prnuloc.settings import PAPER_METHODS, Settings, WindowSettings
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from prnuloc.batch.cluster import Cluster
 from prnuloc.batch.jobs import run_jobs
 from prnuloc.batch.output import assign_folders, holding, is_finished
 from prnuloc.batch.tasks import Task
+from prnuloc.batch.workers import Workers
 from prnuloc.errors import ModelError, OutputError, PrnulocError, SettingsError
 from prnuloc.files import printable, refuse_inputs, write_folder_atomically
 from prnuloc.imaging.discovery import RESULT_IMAGES
@@ -47,17 +47,17 @@ def examine(
     output: Path | None,
     *,
     overwrite: bool = False,
-    cluster: Cluster = Cluster(),
+    workers: Workers = Workers(),
     progress: Progress = silent,
 ) -> Generator[Outcome]:
     """Yield each photo's outcome, in order. With `output`, write a folder a photo, and at the end an index.
 
     What would fail for every photo, such as a damaged camera model or a full disk, is raised.
     """
-    if not cluster.is_local:
-        cluster.checked_address()
+    if not workers.is_local:
+        workers.checked_address()
     if output is None:
-        yield from _in_order(_run(task, dict(enumerate(photos)), None, overwrite, cluster, progress))
+        yield from _in_order(_run(task, dict(enumerate(photos)), None, overwrite, workers, progress))
         return
     request = task.request()
     with holding(output, progress):
@@ -67,7 +67,7 @@ def examine(
         settled = _settle(photos, folders, request, overwrite, progress)
         left = {place: photo for place, photo in enumerate(photos) if place not in settled}
         failures = []
-        for outcome in _in_order(_run(task, left, folders, overwrite, cluster, progress), settled):
+        for outcome in _in_order(_run(task, left, folders, overwrite, workers, progress), settled):
             if outcome.error:
                 failures.append((outcome.photo, outcome.error))
             yield replace(outcome, record=read_record(outcome.folder)) if outcome.folder else outcome
@@ -94,17 +94,17 @@ def _run(
     photos: dict[int, Path],
     folders: list[Path] | None,
     overwrite: bool,
-    cluster: Cluster,
+    workers: Workers,
     progress: Progress,
 ) -> Iterator[tuple[int, Outcome]]:
     if not photos:
         return
-    jobs = ((place, photo, cluster.reachable(photo)) for place, photo in photos.items())
-    work = partial(_work, task, progress if cluster.is_local and len(photos) == 1 else silent)
+    jobs = ((place, photo, workers.reachable(photo)) for place, photo in photos.items())
+    work = partial(_work, task, progress if workers.is_local and len(photos) == 1 else silent)
     if len(photos) > 1:
         progress("Photos", 0, len(photos))
     weight = partial(_memory_needed, task.pixels())
-    with closing(run_jobs(work, jobs, scheduler=cluster, weight=weight)) as finishing:
+    with closing(run_jobs(work, jobs, scheduler=workers, weight=weight)) as finishing:
         for done, ((place, photo, _), files) in enumerate(finishing, 1):
             if isinstance(files, ModelError | SettingsError):
                 raise files

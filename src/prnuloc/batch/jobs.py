@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from prnuloc.batch.cluster import Cluster, run_on_cluster
+from prnuloc.batch.workers import Workers, run_on_cluster
 from prnuloc.compute import thread_count
 from prnuloc.errors import PrnulocError, as_failure
 
@@ -22,7 +22,7 @@ def run_jobs(
     function: Callable[[Job], Outcome],
     jobs: Iterable[Job],
     *,
-    scheduler: Cluster | None = None,
+    scheduler: Workers | None = None,
     weight: Callable[[Job], int] | None = None,
 ) -> Generator[tuple[Job, Outcome | PrnulocError]]:
     """Yield each job with what ``function(job)`` returned, or with its error, as the jobs finish.

@@ -10,13 +10,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from prnuloc.camera.identification import identify
 from prnuloc.camera.model import CameraModel
 from prnuloc.errors import ModelError
+from prnuloc.examination import localize
 from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
 from prnuloc.imaging.reading import file_sha256
-from prnuloc.localization import localize
+from prnuloc.matching.identification import identify
 from prnuloc.progress import Progress
 from prnuloc.report.folder import render_files
 from prnuloc.report.record import (

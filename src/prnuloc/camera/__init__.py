@@ -1,1 +1,1 @@
-"""Cameras: their fingerprints and model files, enrolment, alignment and identification."""
+"""The camera model, and its file."""

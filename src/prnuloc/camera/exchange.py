@@ -8,9 +8,9 @@ from typing import BinaryIO
 import numpy as np
 
 from prnuloc.camera.archive import reading
-from prnuloc.camera.correlation import SMALLEST_SIDE
 from prnuloc.errors import ModelError, OutputError
 from prnuloc.files import printable, write_atomically
+from prnuloc.geometry.correlation import SMALLEST_SIDE
 from prnuloc.imaging.photo import MAX_PIXELS
 from prnuloc.noise.cleanup import clean
 from prnuloc.noise.residual import LUMA

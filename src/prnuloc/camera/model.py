@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from prnuloc.camera import archive, exchange
-from prnuloc.camera.correlation import SMALLEST_SIDE
 from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside
+from prnuloc.clues.missing.calibration import TRAITS, ZONES
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError, SettingsError
-from prnuloc.evidence.predictor import Predictor
 from prnuloc.files import printable, write_atomically
-from prnuloc.learned.calibration import TRAITS, ZONES
+from prnuloc.geometry.correlation import SMALLEST_SIDE
+from prnuloc.paper.predictor import Predictor
 from prnuloc.settings import NoiseSettings
 
 FilePath = str | os.PathLike[str]

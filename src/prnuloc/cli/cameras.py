@@ -34,12 +34,12 @@ def enroll(
         Photos of other cameras, from which to estimate σ0 as the paper does.
     """
     refuse_existing(output, overwrite=overwrite)
-    from prnuloc.camera import enrolment
+    from prnuloc.enrolment import passes
     from prnuloc.imaging.discovery import find_photos
 
     refuse_inputs([output], find_photos(photos + (others or [])))
     with progress_bars() as progress:
-        camera = enrolment.enroll(photos, others=others or (), settings=settings, progress=progress)
+        camera = passes.enroll(photos, others=others or (), settings=settings, progress=progress)
     _save(camera, output, overwrite, common)
 
 

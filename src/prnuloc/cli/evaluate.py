@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from prnuloc.batch.cluster import Cluster
-from prnuloc.cli.options import ClusterOptions, Common, Output, Overwrite, SettingsOptions
+from prnuloc.batch.workers import Workers
+from prnuloc.cli.options import Common, Output, Overwrite, SettingsOptions, WorkersOptions
 from prnuloc.cli.terminal import note, print_json, print_table, progress_bars, say
 from prnuloc.settings import DEFAULT_METHOD, Settings
 
@@ -29,7 +29,7 @@ def evaluate(
     resample: Literal["host", "camera"] = "host",
     overwrite: Overwrite = False,
     common: Common = Common(),
-    cluster: ClusterOptions = Cluster(),
+    workers: WorkersOptions = Workers(),
     settings: SettingsOptions = Settings(),
 ) -> None:
     """Score methods on a dataset with ground truth, and write tables and plots.
@@ -68,7 +68,7 @@ def evaluate(
             baseline=baseline,
             resample=resample,
             settings=settings,
-            cluster=cluster,
+            workers=workers,
             overwrite=overwrite,
             progress=progress,
         )

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter, validators
 
-from prnuloc.batch.cluster import Cluster
+from prnuloc.batch.workers import Workers
 from prnuloc.settings import NoiseSettings, Search, Settings
 
 _CLUSTER, _SETTINGS = Group.create_ordered("Cluster"), Group.create_ordered("Settings")
@@ -16,7 +16,7 @@ Output = Annotated[Path, Parameter(name=("--output", "-o"))]
 Overwrite = Annotated[bool, Parameter(help="Replace existing results.")]
 SettingsOptions = Annotated[Settings, Parameter(name="*", group=_SETTINGS, consume_multiple=True)]
 NoiseOptions = Annotated[NoiseSettings, Parameter(name="*", group=_SETTINGS)]
-ClusterOptions = Annotated[Cluster, Parameter(name="*", group=_CLUSTER)]
+WorkersOptions = Annotated[Workers, Parameter(name="*", group=_CLUSTER)]
 SearchOption = Annotated[
     Search,
     Parameter(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from prnuloc.batch.cluster import Cluster
-from prnuloc.cli.options import ClusterOptions, Common, Output, Overwrite, SearchOption, SettingsOptions
+from prnuloc.batch.workers import Workers
+from prnuloc.cli.options import Common, Output, Overwrite, SearchOption, SettingsOptions, WorkersOptions
 from prnuloc.cli.terminal import complain, json_list, note, print_table, progress_bars, say
 from prnuloc.files import printable
 from prnuloc.report.wording import chance, pce, percent
@@ -34,7 +34,7 @@ def localize(
     examiner: str | None = None,
     overwrite: Overwrite = False,
     common: Common = Common(),
-    cluster: ClusterOptions = Cluster(),
+    workers: WorkersOptions = Workers(),
     settings: SettingsOptions = Settings(),
 ) -> int:
     """Find the altered parts of each photo, and write reports.
@@ -59,14 +59,14 @@ def localize(
     from prnuloc.batch.tasks import Localization
 
     task = Localization(
-        camera=cluster.reachable(camera),
+        camera=workers.reachable(camera),
         method=method,
         settings=settings,
         search=search,
         case=case,
         examiner=examiner,
     )
-    return _examine(task, photos, output, overwrite, common, cluster, _print_localization)
+    return _examine(task, photos, output, overwrite, common, workers, _print_localization)
 
 
 def identify(
@@ -78,7 +78,7 @@ def identify(
     search: SearchOption = "auto",
     overwrite: Overwrite = False,
     common: Common = Common(),
-    cluster: ClusterOptions = Cluster(),
+    workers: WorkersOptions = Workers(),
 ) -> int:
     """Test which camera took each photo.
 
@@ -93,8 +93,8 @@ def identify(
     """
     from prnuloc.batch.tasks import Identification, find_cameras
 
-    task = Identification(cameras=tuple(map(cluster.reachable, find_cameras(camera))), search=search)
-    return _examine(task, photos, output, overwrite, common, cluster, _print_identification)
+    task = Identification(cameras=tuple(map(workers.reachable, find_cameras(camera))), search=search)
+    return _examine(task, photos, output, overwrite, common, workers, _print_identification)
 
 
 def _examine(
@@ -103,7 +103,7 @@ def _examine(
     output: Path | None,
     overwrite: bool,
     common: Common,
-    cluster: Cluster,
+    workers: Workers,
     show: Callable[[Path, dict[str, Any]], None],
 ) -> int:
     from prnuloc.batch.collection import examine
@@ -116,7 +116,7 @@ def _examine(
         progress_bars() as progress,
         json_list() if common.json else nullcontext() as add,
         closing(
-            examine(task, photos, output, overwrite=overwrite, cluster=cluster, progress=progress)
+            examine(task, photos, output, overwrite=overwrite, workers=workers, progress=progress)
         ) as outcomes,
     ):
         for outcome in outcomes:

@@ -9,10 +9,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import get_args
 
-from prnuloc.batch.cluster import Cluster
 from prnuloc.batch.jobs import run_jobs
 from prnuloc.batch.output import holding
 from prnuloc.batch.tasks import shared_camera
+from prnuloc.batch.workers import Workers
 from prnuloc.errors import PrnulocError, SettingsError
 from prnuloc.evaluation import store
 from prnuloc.evaluation.boundaries import boundary_types
@@ -21,9 +21,9 @@ from prnuloc.evaluation.hosts import find_hosts
 from prnuloc.evaluation.outputs import refuse_foreign_files, write_outputs
 from prnuloc.evaluation.statistics import MEASURES
 from prnuloc.evaluation.summary import Evaluation, Resample, Row
-from prnuloc.evaluation.trial import Record, Trial, run_trial
+from prnuloc.evaluation.trial import Scores, Trial, run_trial
+from prnuloc.examination import check_method
 from prnuloc.files import printable
-from prnuloc.localization import check_method
 from prnuloc.progress import Progress, silent
 from prnuloc.report.record import program_version
 from prnuloc.settings import DEFAULT_METHOD, METHODS, PAPER_METHODS, Settings, method_name
@@ -47,7 +47,7 @@ def evaluate(
     baseline: str | None = None,
     resample: Resample = "host",
     settings: Settings = Settings(),
-    cluster: Cluster = Cluster(),
+    workers: Workers = Workers(),
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Evaluation:
@@ -81,7 +81,7 @@ def evaluate(
     types = boundary_types([case for camera in cameras for case in camera.cases], table)
     with holding(folder, progress):
         refuse_foreign_files(folder, [table] if table else [], overwrite=overwrite)
-        plan = _Plan(store.Store(folder), names, levels, settings, cluster)
+        plan = _Plan(store.Store(folder), names, levels, settings, workers)
         for camera in cameras:
             plan.add(camera, progress)
         plan.run(progress)
@@ -109,17 +109,17 @@ class _Plan:
         methods: list[str],
         qualities: list[int | None],
         settings: Settings,
-        cluster: Cluster,
+        workers: Workers,
     ) -> None:
         self._store, self._methods, self._qualities = kept, methods, qualities
-        self._settings, self._cluster = settings, cluster
+        self._settings, self._cluster = settings, workers
         self.models: dict[str, str] = {}
         self.places: dict[Case, list[Path]] = {}
         self._trials: dict[Trial, Path] = {}
         self._pixels: dict[Path, int] = {}
 
     def add(self, camera: Camera, progress: Progress) -> None:
-        reachable = self._cluster.reachable
+        reachable = self._workers.reachable
         path = reachable(self._store.model(camera, progress))
         model = shared_camera(path)
         for method in self._methods:
@@ -147,7 +147,7 @@ class _Plan:
         outcomes = run_jobs(
             run_trial,
             self._trials,
-            scheduler=self._cluster,
+            scheduler=self._workers,
             weight=lambda trial: self._pixels[trial.model] * _BYTES_PER_PIXEL,
         )
         with closing(outcomes):
@@ -177,7 +177,7 @@ class _Plan:
         ]
 
 
-def _scores(record: Record) -> Record:
+def _scores(record: Scores) -> Scores:
     return {key: value for key, value in record.items() if key in ("verdict", *MEASURES)}
 
 

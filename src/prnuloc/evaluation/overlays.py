@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from prnuloc.evaluation import store
 from prnuloc.evaluation.dataset import Case
-from prnuloc.evaluation.trial import Lattice, Record, read_truth
+from prnuloc.evaluation.trial import Lattice, Scores, read_truth
 from prnuloc.files import printable
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import as_bytes
@@ -58,6 +58,6 @@ def overlay(picture: np.ndarray, forged: np.ndarray, mask: np.ndarray) -> np.nda
     return tinted.astype(np.uint8)
 
 
-def _best_mask(record: Record) -> np.ndarray:
+def _best_mask(record: Scores) -> np.ndarray:
     image = cv2.imdecode(np.frombuffer(base64.b64decode(record["best_mask"]), np.uint8), cv2.IMREAD_GRAYSCALE)
     return np.asarray(image, bool)

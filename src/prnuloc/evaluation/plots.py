@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from prnuloc.evaluation.scores import THRESHOLDS
 from prnuloc.evaluation.statistics import MEASURES
 from prnuloc.evaluation.summary import ALL, BOUNDARY_SUBSETS, Evaluation, pick
-from prnuloc.settings import DEFAULT_METHOD, SEGMENTERS
+from prnuloc.settings import LEARNED, SEGMENTERS
 
 # Okabe and Ito's colours, which stay apart with any colour vision.
 _COLOURS = {
@@ -21,7 +21,7 @@ _COLOURS = {
     "ers": "#009E73",
     "etps": "#56B4E9",
     "eg-etps": "#0072B2",
-    DEFAULT_METHOD: "#D55E00",
+    LEARNED: "#D55E00",
 }
 
 
@@ -100,9 +100,7 @@ def _peaks(evaluation: Evaluation, methods: list[str], subsets: list[str]) -> Fi
             )
             if row["low"] is not None:
                 axes.hlines(y, row["low"], row["high"], color="#444444", linewidth=1)
-        single = [
-            row["value"] for row in rows if not _family(row["method"]) and row["method"] != DEFAULT_METHOD
-        ]
+        single = [row["value"] for row in rows if not _family(row["method"]) and row["method"] != LEARNED]
         if single:
             axes.axvline(max(single), color="black", linestyle="--", linewidth=1)
         axes.set_yticks(range(len(rows)), [row["method"] for row in rows])

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from prnuloc.camera.enrolment import enroll
+from prnuloc.enrolment.passes import enroll
 from prnuloc.errors import PrnulocError
 from prnuloc.evaluation.dataset import Camera, Case
-from prnuloc.evaluation.trial import Record
+from prnuloc.evaluation.trial import Scores
 from prnuloc.files import printable, write_atomically
 from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress
@@ -48,7 +48,7 @@ class Store:
         ]
 
 
-def read(place: Path, method: str) -> Record:
+def read(place: Path, method: str) -> Scores:
     """A method's record."""
     return json.loads((place / f"{method}.json").read_bytes())
 
@@ -62,7 +62,7 @@ def is_finished(place: Path, method: str) -> bool:
     return True
 
 
-def save(place: Path, method: str, record: Record) -> None:
+def save(place: Path, method: str, record: Scores) -> None:
     """Keep a method's record."""
     with write_atomically(place / f"{method}.json", overwrite=True) as file:
         file.write(json.dumps(record).encode())

@@ -13,16 +13,16 @@ from prnuloc.decision import Decision
 from prnuloc.errors import DatasetError, PhotoError
 from prnuloc.evaluation.hosts import thumbnail
 from prnuloc.evaluation.scores import THRESHOLDS, Truth
+from prnuloc.examination import Examination
 from prnuloc.files import printable
 from prnuloc.imaging.jpeg import decode_jpeg
 from prnuloc.imaging.photo import Photo, as_pixels
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import encode_jpeg, encode_png
-from prnuloc.localization import Examination
 from prnuloc.result import Result
 from prnuloc.settings import Settings
 
-Record = dict[str, Any]
+Scores = dict[str, Any]
 
 _DIAGONAL = math.hypot(480, 270)
 """Masks are compared on a lattice of pixels with about this many along its diagonal."""
@@ -40,7 +40,7 @@ class Trial:
     settings: Settings
 
 
-def run_trial(trial: Trial) -> dict[str, Record]:
+def run_trial(trial: Trial) -> dict[str, Scores]:
     """Each method's verdict, and for a forgery its scores and its best mask."""
     photo = read_photo(trial.photo)
     lattice = Lattice(read_truth(trial.truth, photo.shape)) if trial.truth else None
@@ -98,7 +98,7 @@ class Lattice:
         rows, columns = (np.arange(length)[self._points] // decision.cell for length in decision.shape)
         return [decision.rule(threshold).take(columns, axis=1).take(rows, axis=0) for threshold in THRESHOLDS]
 
-    def score(self, result: Result) -> Record:
+    def score(self, result: Result) -> Scores:
         """Region and boundary F1 at each threshold, and of the final mask."""
         masks = self.masks(result.decision)
         curve: list[tuple[float, float]] = []

@@ -4,21 +4,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from prnuloc.blocks import HALF_CELL, SquareWindows, cell_colours
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Decision
 from prnuloc.errors import SettingsError
-from prnuloc.evidence.planes import COUNT, INTENSITY, grid_sums, planes
-from prnuloc.evidence.predictor import Predictor
-from prnuloc.fusion.crf import RandomField
-from prnuloc.fusion.orientations import oriented_map, superpixel_count, superpixel_map
-from prnuloc.fusion.scales import FUSIONS, Fused
-from prnuloc.fusion.thresholding import simple_threshold
 from prnuloc.noise.residual import Analysis
-from prnuloc.regions.blocks import HALF_CELL, SquareWindows, cell_colours
-from prnuloc.regions.oriented import OrientedWindows
-from prnuloc.regions.similar import similar_sums
-from prnuloc.regions.superpixels import Superpixels
-from prnuloc.segmentation.segmenter import Segmenter
+from prnuloc.paper.fusion.crf import RandomField
+from prnuloc.paper.fusion.orientations import oriented_map, superpixel_count, superpixel_map
+from prnuloc.paper.fusion.scales import FUSIONS, Fused
+from prnuloc.paper.fusion.thresholding import simple_threshold
+from prnuloc.paper.planes import COUNT, INTENSITY, grid_sums, planes
+from prnuloc.paper.predictor import Predictor
+from prnuloc.paper.regions.labelled import Superpixels
+from prnuloc.paper.regions.oriented import OrientedWindows
+from prnuloc.paper.regions.similar import similar_sums
+from prnuloc.paper.segmentation.segmenter import Segmenter
 from prnuloc.settings import CELL, PAPER_METHODS, Settings
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from prnuloc.camera.identification import Match
 from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
+from prnuloc.matching.identification import Match
 from prnuloc.report.wording import VERDICTS
 from prnuloc.result import Result
 from prnuloc.settings import Search, Settings

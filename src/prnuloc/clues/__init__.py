@@ -1,0 +1,1 @@
+"""The evidence that parts of a photo came from elsewhere."""

@@ -1,0 +1,1 @@
+"""The clue that the sensor pattern is missing."""

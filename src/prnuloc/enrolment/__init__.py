@@ -1,0 +1,1 @@
+"""From reference photos to a camera model."""

@@ -1,0 +1,87 @@
+"""Judging references, and the fingerprint as a whole, by leave-one-out PCE."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from prnuloc.camera.references import Reference
+from prnuloc.geometry.alignment import TURNS, turn, turned_shape
+from prnuloc.geometry.correlation import USUAL_THRESHOLD, correlate, weighted_residual
+from prnuloc.noise.residual import Analysis
+
+_TRACE = 3.5
+"""The `Correlation.score` from which a reference shows the pattern."""
+_SHOULD_SHOW = 120.0
+"""The expected PCE from which showing no trace means another device."""
+_WEAK_PER_MEGAPIXEL = 100.0
+_FEW_PHOTOS = 10
+_WHAT_TO_SHOOT = (
+    "Add 20 or more bright, unclipped photos of something plain, such as an overcast sky or a defocused "
+    "wall, at the lowest ISO and best quality, without zoom or HDR."
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One reference against the fingerprint of the others."""
+
+    pce: float
+    score: float
+    misturn: int
+    """The orientation code by which it is still turned from the others; 1 if it is not."""
+    capacity: float
+    """(Σ I²)² / Σ (r·I)², less clipped pixels: the PCE of a device's photos is roughly proportional to it."""
+
+    @property
+    def shows_pattern(self) -> bool:
+        """Whether the photo holds at least a trace of the others' pattern."""
+        return self.score >= _TRACE
+
+
+def check(analysis: Analysis, fingerprint: np.ndarray) -> Check:
+    """Correlate a reference with a fingerprint that was made without it, in other orientations if need be."""
+    weighted, shape = weighted_residual(analysis), fingerprint.shape
+    stored, misturn = correlate(weighted, fingerprint), 1
+    if stored.score**2 < USUAL_THRESHOLD:
+        turns = [code for code in TURNS if code != 1 and turned_shape(shape, code) == shape]
+        score, code = max((correlate(weighted, turn(fingerprint, code)).score, code) for code in turns)
+        misturn = code if score > max(stored.score, _TRACE + 1) else 1
+    grey = analysis.grey[::3, ::3]
+    signal = np.square(grey * (grey < 250)).sum(dtype=np.float64)
+    noise = np.square(weighted[::3, ::3]).sum(dtype=np.float64)
+    return Check(*stored, misturn, float(signal**2 / (noise + 1)))
+
+
+def find_foreign(checks: Sequence[Check]) -> list[bool]:
+    """Which references should have shown the pattern, and did not. Dark or busy ones may simply be weak."""
+    rates = [one.pce / one.capacity for one in checks if one.pce >= USUAL_THRESHOLD and one.capacity]
+    rate = median(rates) if rates else 0.0
+    return [not one.shows_pattern and rate * one.capacity >= _SHOULD_SHOW for one in checks]
+
+
+def advise(references: Sequence[Reference], pixels: int) -> tuple[str, ...]:
+    """What is weak about a fingerprint of so many pixels, and what to shoot."""
+    typical = median(reference.pce for reference in references)
+    unconfirmed = [reference.name for reference in references if reference.pce < _TRACE**2]
+    if typical < USUAL_THRESHOLD:
+        return (
+            f"The fingerprint is too weak: most references do not match the others "
+            f"(median PCE {typical:.0f}; "
+            f"a match needs {USUAL_THRESHOLD:.0f}). Check that they all come from one device, unedited. "
+            + _WHAT_TO_SHOOT,
+        )
+    advice = []
+    if typical / (pixels / 1e6) < _WEAK_PER_MEGAPIXEL:
+        advice.append(
+            f"The fingerprint is weak (median PCE {typical:.0f}): only large edits will show. "
+            + _WHAT_TO_SHOOT
+        )
+    elif len(references) < _FEW_PHOTOS:
+        advice.append(f"With only {len(references)} references, small edits will be missed. {_WHAT_TO_SHOOT}")
+    if unconfirmed:
+        advice.append(
+            f"Too dark, clipped or busy to confirm that they are this device's: {', '.join(unconfirmed)}."
+        )
+    return tuple(advice)

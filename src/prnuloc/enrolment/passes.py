@@ -1,0 +1,262 @@
+"""From reference photos to a camera model.
+
+Photos are read twice and never held: once to sum the fingerprint, and once to measure each against the
+fingerprint of the others. Whenever photos are turned or set aside the sums are made anew, so the model is
+the one that a tidy folder would have given.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+
+from prnuloc.camera.model import CameraModel
+from prnuloc.camera.references import Reference, sample_noise
+from prnuloc.clues.missing import calibration
+from prnuloc.compute import parallel_map, thread_count
+from prnuloc.enrolment.fingerprint import FingerprintSums
+from prnuloc.enrolment.leave_one_out import Check, advise, check
+from prnuloc.enrolment.selection import Candidate, Selection
+from prnuloc.enrolment.sketches import Sketch
+from prnuloc.errors import PhotoError, SettingsError
+from prnuloc.geometry.alignment import turn_back
+from prnuloc.geometry.correlation import SMALLEST_SIDE, correlate, threshold, weighted_residual
+from prnuloc.imaging.discovery import find_photos
+from prnuloc.imaging.photo import Metadata, Photo, PhotoSource
+from prnuloc.imaging.reading import read_photo
+from prnuloc.noise.residual import Analysis, analyse
+from prnuloc.paper import fitting
+from prnuloc.progress import Progress, silent
+from prnuloc.settings import NoiseSettings
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+Sources = PhotoSource | Iterable[PhotoSource]
+
+_PIXELS_AT_ONCE = 30_000_000
+"""Each core takes a photo if together they are no larger. Otherwise all cores share one photo."""
+
+
+@dataclass(frozen=True)
+class _Measurement:
+    """A member against the fingerprint of the others."""
+
+    check: Check
+    reference: Reference
+    predictor: fitting.Moments
+    prior: calibration.Sample
+
+
+def enroll(
+    paths: Sources,
+    *,
+    others: Sources = (),
+    settings: NoiseSettings = NoiseSettings(),
+    progress: Progress = silent,
+) -> CameraModel:
+    """Build a camera's model from unedited photos that it is known to have taken.
+
+    Photos that were saved rotated or mirrored are turned back. Duplicates, other sizes and photos of other
+    devices are listed in `CameraModel.set_aside`, and `CameraModel.advice` says if the fingerprint is weak.
+
+    Parameters
+    ----------
+    paths : files, folders or arrays
+    others : photos of other cameras, from which to estimate σ0 as the paper does
+    settings : of the wavelet residual
+    progress : called with a stage's name, the photos done and the photos in all
+
+    Raises
+    ------
+    PhotoError
+        If a photo cannot be read.
+    ModelError
+        If fewer than two photos are usable, or it is unclear which of two devices is meant.
+    """
+    if not isinstance(settings, NoiseSettings):
+        raise SettingsError(f"enrolment takes NoiseSettings, not {type(settings).__name__}")
+    sources, foreign = _list_photos(paths), _list_photos(others)
+    if not sources:
+        raise PhotoError("no photos given")
+    passes = _Passes(settings, progress)
+    selection = passes.survey(sources)
+    selection.sort_out()
+    measurements = passes.measure(selection.members)
+    while selection.revise([one.check for one in measurements]):
+        measurements = passes.measure(selection.members)
+    fingerprint = passes.sums.fingerprint()
+    references = tuple(one.reference for one in measurements)
+    device = _device([member.metadata for member in selection.members])
+    return CameraModel(
+        fingerprint=fingerprint,
+        predictor=fitting.fit_predictor(
+            [one.predictor for one in measurements], passes.measure_foreign(foreign, fingerprint)
+        ),
+        prior=calibration.fit_prior([one.prior for one in measurements]),
+        noise=settings,
+        references=references,
+        set_aside=selection.set_aside,
+        advice=advise(references, fingerprint.size),
+        device=device,
+        name=device or "camera",
+    )
+
+
+class _Passes:
+    """The readings of all photos, and the sums that they leave."""
+
+    def __init__(self, settings: NoiseSettings, progress: Progress) -> None:
+        self.sums = FingerprintSums((0, 0))
+        self._summed: dict[Candidate, int] = {}
+        self._settings, self._progress = settings, progress
+        self._largest = 0
+
+    def survey(self, sources: Sequence[PhotoSource]) -> Selection:
+        """Sketch every photo. In the hope that all is in order, sum those of the first one's size."""
+        selection = Selection()
+
+        def read(index: int) -> tuple[Candidate, Analysis | None]:
+            photo = read_photo(sources[index])
+            analysis = self._analyse(photo.pixels) if min(photo.shape) >= SMALLEST_SIDE else None
+            if analysis is not None and np.abs(analysis.residual[::7, ::7]).max() < 0.01:
+                analysis = None
+            candidate = Candidate(
+                source=sources[index],
+                name=f"array {index + 1}" if isinstance(sources[index], np.ndarray) else photo.name,
+                shape=photo.shape,
+                file_sha256=photo.file_sha256,
+                pixel_sha256=photo.pixel_sha256,
+                metadata=photo.metadata,
+                sketch=None if analysis is None else Sketch.of(analysis.residual, len(sources)),
+            )
+            return candidate, analysis
+
+        def admit(outcome: tuple[Candidate, Analysis | None]) -> None:
+            candidate, analysis = outcome
+            self._largest = max(self._largest, candidate.shape[0] * candidate.shape[1])
+            if (
+                selection.admit(candidate)
+                and analysis
+                and (not self._summed or candidate.shape == self.sums.shape)
+            ):
+                self._add(candidate, 1, analysis)
+
+        self._stream("Reading references", read, range(len(sources)), admit)
+        return selection
+
+    def measure(self, members: dict[Candidate, int]) -> list[_Measurement]:
+        """Measure each member against the fingerprint of the others, after summing anew if they changed."""
+        if self._summed != members:
+            self._summed = {}
+            self._stream(
+                "Summing the fingerprint",
+                lambda member: (member, members[member], self._reread(member, members[member])),
+                list(members),
+                lambda outcome: self._add(*outcome),
+            )
+
+        def measure_one(member: Candidate) -> _Measurement:
+            analysis = self._reread(member, members[member])
+            fingerprint = self.sums.fingerprint(without=analysis)
+            analysis = replace(analysis, channels=None)
+            outcome = check(analysis, fingerprint)
+            reference = Reference(
+                name=member.name,
+                file_sha256=member.file_sha256,
+                pixel_sha256=member.pixel_sha256,
+                iso=member.metadata.iso,
+                focal_length=member.metadata.focal_length,
+                digital_zoom=member.metadata.digital_zoom,
+                shooting_mode=member.metadata.shooting_mode,
+                orientation=members[member],
+                pce=round(outcome.pce, 1),
+                noise_sample=sample_noise(analysis.residual),
+            )
+            return _Measurement(
+                outcome,
+                reference,
+                fitting.measure(analysis, fingerprint),
+                calibration.measure_reference(analysis, fingerprint),
+            )
+
+        measurements: list[_Measurement] = []
+        self._stream("Checking references", measure_one, list(members), measurements.append)
+        return measurements
+
+    def measure_foreign(
+        self, sources: Sequence[PhotoSource], fingerprint: np.ndarray
+    ) -> list[fitting.Moments]:
+        """Measure other cameras' photos against the finished fingerprint."""
+
+        def measure_one(source: PhotoSource) -> fitting.Moments:
+            photo = read_photo(source)
+            if min(photo.shape) < SMALLEST_SIDE:
+                return fitting.Moments.empty()
+            analysis = analyse(photo.pixels, self._settings)
+            same_size = photo.shape == fingerprint.shape
+            if same_size and correlate(weighted_residual(analysis), fingerprint).pce >= threshold(
+                len(sources)
+            ):
+                raise PhotoError(f"{photo.name}: given as another camera's photo, but it matches this camera")
+            return fitting.measure_foreign(analysis, fingerprint)
+
+        records: list[fitting.Moments] = []
+        self._stream("Reading other cameras' photos", measure_one, sources, records.append)
+        return records
+
+    def _stream(
+        self, stage: str, work: Callable[[Item], Output], items: Sequence[Item], use: Callable[[Output], None]
+    ) -> None:
+        """`work` on a few items at a time and `use` the outcomes in order, keeping none of them."""
+        done = 0
+        while done < len(items):
+            self._progress(stage, done, len(items))
+            count = thread_count() if 0 < self._largest * thread_count() <= _PIXELS_AT_ONCE else 1
+            outcomes = parallel_map(work, items[done : done + count])
+            while outcomes:
+                use(outcomes.pop(0))
+            done += count
+        if items:
+            self._progress(stage, len(items), len(items))
+
+    def _analyse(self, pixels: np.ndarray) -> Analysis:
+        return analyse(pixels, self._settings, keep_channels=True)
+
+    def _reread(self, member: Candidate, orientation: int) -> Analysis:
+        photo = read_photo(member.source)
+        if photo.file_sha256 != member.file_sha256:
+            raise PhotoError(f"{member.name}: the file changed during enrolment")
+        return self._analyse(turn_back(photo.pixels, orientation))
+
+    def _add(self, member: Candidate, orientation: int, analysis: Analysis) -> None:
+        if not self._summed:
+            self.sums = FingerprintSums((analysis.grey.shape[0], analysis.grey.shape[1]))
+        self.sums.add(analysis)
+        self._summed[member] = orientation
+
+
+def _list_photos(given: Sources) -> list[PhotoSource]:
+    """Files and arrays, with folders opened. An N x H x W x C array is a list of photos."""
+    if isinstance(given, np.ndarray) and given.ndim == 4:
+        return list(given)
+    single = isinstance(given, str | bytes | os.PathLike | np.ndarray | Photo) or not isinstance(
+        given, Iterable
+    )
+    photos: list[PhotoSource] = []
+    sources: list = [given] if single else list(given)  # type: ignore[arg-type]
+    for are_paths, run in groupby(sources, lambda source: isinstance(source, str | os.PathLike)):
+        photos += (find_photos if are_paths else list)(run)
+    return photos
+
+
+def _device(metadata: list[Metadata]) -> str | None:
+    """The commonest make and model. Most models repeat the make's first word."""
+    names = Counter((one.make or "", one.model) for one in metadata if one.model)
+    if not names:
+        return None
+    make, model = names.most_common(1)[0][0]
+    return model if make.partition(" ")[0].lower() in model.lower() else f"{make} {model}"

@@ -1,1 +1,0 @@
-"""The paper's statistics: from sums over a region to a forgery probability."""

@@ -1,1 +1,0 @@
-"""Exact minimum cuts on a grid."""

@@ -1,1 +1,0 @@
-"""The self-calibrating default method, and the test of significance that all methods pass."""

@@ -1,0 +1,101 @@
+"""Checks of a questioned photo against the references: is it one of them, and was it shot like them?"""
+
+import cv2
+import numpy as np
+
+from prnuloc.camera.model import CameraModel
+from prnuloc.camera.references import Reference, is_copy, sample_points
+from prnuloc.errors import PhotoError
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.geometry.correlation import correlate
+from prnuloc.imaging.photo import Photo
+
+_COPY_MARGIN = 0.05
+_ISO_RATIO = 4.0
+"""Two stops."""
+_FOCAL_RATIO = 1.25
+_ZOOM_RATIO = 1.02
+
+
+def refuse_reference(photo: Photo, camera: CameraModel) -> None:
+    """Raise `PhotoError` if the photo has the pixels of one of the camera's references."""
+    for reference in camera.references:
+        if reference.pixel_sha256 == photo.pixel_sha256:
+            raise _refusal(photo, "has the same pixels as", reference, camera)
+
+
+def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel) -> None:
+    """Raise `PhotoError` if the photo is a turned, cropped, re-saved or edited copy of a reference.
+
+    Two exposures share only the sensor pattern, so a photo correlates with each reference in proportion to
+    that reference's √PCE. A copy shares one reference's random noise too, and stands far above that line.
+    So does a shot of the same scene from the same tripod, which would match whichever camera took it.
+    """
+    values = alignment.sample(residual, *sample_points(camera.shape)).astype(np.float64)
+    if len(camera.references) < 2 or not values.any():
+        return
+    samples = (np.unpackbits(np.frombuffer(one.noise_sample, np.uint8)) for one in camera.references)
+    correlations = np.array([2 * values[bits.view(bool)].sum() for bits in samples]) - values.sum()
+    correlations /= np.abs(values).sum()  # 1 for the reference itself.
+    strengths = np.sqrt([max(reference.pce, 1) for reference in camera.references])
+    best = int(correlations.argmax())
+    slopes = np.sort(np.delete(correlations / strengths, best))
+    usual = np.clip(slopes[(len(slopes) - 1) // 2] * strengths[best], 0, 1)
+    chance = 5 * np.sqrt(np.square(values).sum()) / np.abs(values).sum()
+    if is_copy(correlations[best] - chance, usual, _COPY_MARGIN):
+        raise _refusal(photo, "repeats the noise or the exact scene of", camera.references[best], camera)
+
+
+def score_without_scene(photo: Photo, weighted: np.ndarray, projected: np.ndarray) -> float:
+    """An upper limit for `Correlation.score`, from the evidence of the photo's smoother areas.
+
+    A fingerprint keeps traces of its references' scenes, and a search can align those with another camera's
+    photo of the same place. That evidence lies on edges. A sensor pattern keeps most of its score when
+    edges are weighted down, so the limit is twice what is left.
+    """
+    green = photo.pixels[..., photo.pixels.shape[2] // 2].astype(np.float32)
+    roughness = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 1.5)), (9, 9))
+    return 2 * correlate(weighted / (np.square(roughness) + 1), projected).score
+
+
+def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
+    """Cautions, by name, about settings that are far from the references'. Missing EXIF data raises none."""
+    shot, references, flags = photo.metadata, camera.references, {}
+    if usual := _beyond(shot.iso, [one.iso for one in references], _ISO_RATIO):
+        flags["iso"] = (
+            f"Taken at ISO {shot.iso}, the references at {usual}: the noise may differ from theirs."
+        )
+    if usual := _beyond(shot.focal_length, [one.focal_length for one in references], _FOCAL_RATIO):
+        flags["focal-length"] = (
+            f"Taken at {shot.focal_length:g} mm, the references at {usual} mm: "
+            "lens correction or another sensor may have moved the pattern."
+        )
+    zooms = [max(one.digital_zoom or 1, 1) for one in references]
+    if usual := _beyond(shot.digital_zoom and max(shot.digital_zoom, 1), list(zooms), _ZOOM_RATIO):
+        flags["digital-zoom"] = (
+            f"Taken with a digital zoom of {shot.digital_zoom:g}, the references with {usual}: "
+            "zoom crops and resizes the pattern, which only search 'full' undoes."
+        )
+    modes = sorted({one.shooting_mode or "standard" for one in references})
+    if modes and shot.shooting_mode and shot.shooting_mode not in modes:
+        flags["shooting-mode"] = (
+            f"Taken in {shot.shooting_mode} mode, the references in {' or '.join(modes)} mode: "
+            "other processing can weaken or move the pattern."
+        )
+    return flags
+
+
+def _beyond(value: float | None, others: list[float | None], ratio: float) -> str | None:
+    """The others' range in words, if `value` is at least `ratio` away from every one of them."""
+    known = [other for other in others if other]
+    if not value or not known or any(1 / ratio < value / other < ratio for other in known):
+        return None
+    return f"{min(known):g}" if min(known) == max(known) else f"{min(known):g} to {max(known):g}"
+
+
+def _refusal(photo: Photo, relation: str, reference: Reference, camera: CameraModel) -> PhotoError:
+    return PhotoError(
+        f"{photo.name}: {relation} {reference.name}, a reference of {camera.name}, "
+        "and would vouch for itself; "
+        f"move {reference.name} out of the reference folder and run `prnuloc enroll` again"
+    )

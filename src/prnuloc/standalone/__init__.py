@@ -1,0 +1,1 @@
+"""Parts of the methods that users can call on their own data."""

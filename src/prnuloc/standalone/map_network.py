@@ -1,0 +1,57 @@
+"""Fusing anyone's probability maps with the pooling network."""
+
+import cv2
+import numpy as np
+
+from prnuloc.clues import evidence_model as networks
+from prnuloc.clues.missing.cells import log_colour
+from prnuloc.clues.outline import logistic, refine
+from prnuloc.decision import Decision
+from prnuloc.noise.residual import LUMA
+
+SCALES = 7
+"""Any number of maps is interpolated to this many."""
+EVIDENCE_PLANES = SCALES
+INPUTS = 2 * SCALES + 10
+_CONFIDENT, _LARGEST_GAIN = 8.0, 4.0
+
+
+def network_inputs(maps: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """INPUTS x h x w from S x h x w maps and a 2h x 2w x 3 guide."""
+    places = np.linspace(0, len(maps) - 1, SCALES)
+    mixing = np.maximum(1 - np.abs(places[:, None] - np.arange(len(maps))), 0).astype(np.float32)
+    odds = np.log((maps + np.float32(0.002)) / (np.float32(1.002) - maps)) / 3
+    colours = log_colour(guide.astype(np.float32))
+    mean = cv2.resize(colours, maps.shape[:0:-1], interpolation=cv2.INTER_AREA).transpose(2, 0, 1)
+    grey = np.einsum("yxc,c->yx", colours, LUMA)
+    a, b, c, d = grey[::2, ::2], grey[::2, 1::2], grey[1::2, ::2], grey[1::2, 1::2]
+    detail = np.arcsinh(5 * np.stack([a + b - c - d, a - b + c - d, a - b - c + d])) / 2
+    brightness = mean.mean(0)
+    looks = [
+        brightness,
+        brightness - brightness.mean(),
+        *(3 * (mean - brightness)[::2]),
+        *detail,
+        cv2.blur(np.abs(detail).sum(0), (3, 3)),
+        np.clip(10 * (mean.max(0) - log_colour(np.array(240, np.float32))), 0, 1),
+        np.ones_like(brightness),
+    ]
+    return np.concatenate(
+        [np.einsum("ts,syx->tyx", mixing, planes) for planes in (odds, 2 * maps - 1)] + [looks]
+    )
+
+
+def _embolden(maps: np.ndarray) -> np.ndarray:
+    """Scale up the log odds of timid maps: in training, the last map is mostly near 0 or 1."""
+    odds = np.log((maps + np.float32(1e-6)) / (1 - maps + np.float32(1e-6)))
+    gain = min(_CONFIDENT / (float(np.quantile(np.abs(odds[-1]), 0.75)) + 1e-6), _LARGEST_GAIN)
+    return logistic(gain * odds) if gain > 1 else maps
+
+
+def fuse_learned(maps: np.ndarray, guide: np.ndarray) -> Decision:
+    """Fuse S x h x w maps, small windows first, along the structure of the guide's pixels."""
+    height, width = maps.shape[1:]
+    small = np.atleast_3d(cv2.resize(guide, (2 * width, 2 * height), interpolation=cv2.INTER_AREA))
+    maps = _embolden(maps)
+    odds = networks.run("fusion", network_inputs(maps, np.broadcast_to(small, (2 * height, 2 * width, 3))))[0]
+    return Decision(grid=refine(odds, guide), shape=guide.shape[:2])

@@ -1,0 +1,1 @@
+"""From clues to tested regions, and from those to a verdict."""

@@ -1,0 +1,53 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prnuloc.clues.missing import cells
+from prnuloc.noise.residual import analyse
+from tests.naive.clues import by_band, cells_of, spectra
+
+
+def measured(height, width, channels, strength=0.0):
+    rng = np.random.default_rng(height * width)
+    pattern = rng.standard_normal((height, width), np.float32)
+    image = np.linspace(20, 262, width)[:, None] + rng.normal(0, 2, (height, width, channels))
+    analysis = analyse(np.clip(image + strength * pattern[..., None], 0, 255).astype(np.uint8))
+    return analysis, pattern, cells.measure_cells(analysis, pattern)
+
+
+@given(st.integers(64, 130), st.integers(64, 130), st.sampled_from([1, 3]))
+def test_kernels_equal_plain_sums(height, width, channels):
+    analysis, pattern, found = measured(height, width, channels)
+    noise, image, pattern = spectra(analysis.residual), spectra(analysis.grey), spectra(pattern)
+    image[..., 0], sizes = 0, cells.BAND_SIZE[:, None, None]
+    red, green, blue = np.moveaxis(np.broadcast_to(analysis.pixels, (height, width, 3)).astype(float), 2, 0)
+    tint = cells_of(red - blue)
+    across = cells_of(np.diff(red - blue, axis=1, append=(red - blue)[:, -1:]))
+    zeroed = 1 / (1 + 2 * image[..., cells.BAND > 2] ** 2)
+    for feature, plain in [
+        (cells.BLUE, cells.log_colour(cells_of(blue).mean((2, 3)))),
+        (cells.GREY, cells.log_colour(cells_of(analysis.grey).mean((2, 3)))),
+        (cells.CLIPPED, cells_of(0.5 * (red > 252) + (green > 252) + 0.5 * (blue > 252)).mean((2, 3))),
+        (cells.COLOUR_ACROSS, 0.5 * np.log((across**2).mean((2, 3)) + 0.05)),
+        (cells.COLOUR_DOWN, 0.5 * np.log((np.diff(tint, axis=2) ** 2).sum((2, 3)) / 64 + 0.05)),
+        (cells.ZEROED_HIGH, 4 * zeroed.mean(-1) - 2),
+        (cells.DETAIL, 0.4 * np.log(by_band(image**2) / sizes + 0.02) - 0.5),
+        (cells.NOISE, 0.7 * np.log(by_band(noise**2) / sizes + 0.02) + 0.5),
+    ]:
+        np.testing.assert_allclose(found.features[feature], plain, atol=2e-3)
+
+    def scores(pattern):
+        power = (pattern**2).sum(-1)
+        return by_band(noise * pattern) / np.sqrt((by_band(noise**2) + 1e-3) * (power + 0.01 * power.mean()))
+
+    displaced = scores(np.roll(pattern, -6, axis=1))
+    spread = displaced.std((1, 2), keepdims=True)
+    np.testing.assert_allclose(found.scores, scores(pattern) / spread, atol=2e-3)
+    np.testing.assert_allclose(found.displaced, displaced / spread, atol=2e-3)
+
+
+def test_scores_are_standard_without_the_pattern_and_positive_with_it():
+    absent, present = (measured(400, 400, 3, strength)[2].scores for strength in (0, 0.5))
+    assert abs(absent.mean()) < 0.03
+    assert abs(absent.std() - 1) < 0.05
+    assert present.mean((1, 2)).min() > 0.3
