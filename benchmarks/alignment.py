@@ -20,7 +20,7 @@ from PIL import Image
 
 import prnuloc
 from prnuloc.evaluation.scores import region_f1
-from prnuloc.geometry.alignment import TURNS, turn
+from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.reading import read_photo
 from prnuloc.simulation.camera import resave
 from prnuloc.simulation.edits import splice

@@ -7,7 +7,7 @@ import pytest
 from prnuloc import enroll, identify
 from prnuloc.enrolment import sketches as grouping
 from prnuloc.errors import ModelError, PhotoError, SettingsError
-from prnuloc.geometry.alignment import TURNS, turn
+from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.writing import encode_jpeg, encode_png
 from prnuloc.settings import NoiseSettings, Settings
 from prnuloc.simulation.camera import resave

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from prnuloc.geometry.alignment import TURNS, Alignment, turn, turn_back
-from prnuloc.imaging.orientation import upright
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.imaging.orientation import TURNS, turn, turn_back, upright
 
 PLANE = np.random.default_rng(0).standard_normal((150, 200), np.float32)
 

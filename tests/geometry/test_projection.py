@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from prnuloc.decision import enlarge
-from prnuloc.geometry.alignment import TURNS, Alignment, turned_shape
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.imaging.orientation import TURNS, turned_shape
 
 FRAME = (128, 192)
 

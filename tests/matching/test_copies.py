@@ -6,7 +6,7 @@ import pytest
 
 from prnuloc import enroll, identify
 from prnuloc.errors import PhotoError
-from prnuloc.geometry.alignment import turn
+from prnuloc.imaging.orientation import turn
 from prnuloc.imaging.photo import Metadata, Photo
 from prnuloc.simulation.camera import resave
 from prnuloc.simulation.scenes import random_scene

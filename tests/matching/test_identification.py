@@ -9,8 +9,9 @@ import pytest
 
 from prnuloc import CameraModel, enroll, identify
 from prnuloc.errors import ModelError, PhotoError, SettingsError
-from prnuloc.geometry.alignment import TURNS, Alignment, turn
+from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import correlate, weighted_residual
+from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.photo import Photo
 from prnuloc.imaging.reading import read_photo
 from prnuloc.matching import identification

@@ -7,8 +7,8 @@ from statistics import median
 import numpy as np
 
 from prnuloc.camera.references import Reference
-from prnuloc.geometry.alignment import TURNS, turn, turned_shape
 from prnuloc.geometry.correlation import USUAL_THRESHOLD, correlate, weighted_residual
+from prnuloc.imaging.orientation import TURNS, turn, turned_shape
 from prnuloc.noise.residual import Analysis
 
 _TRACE = 3.5

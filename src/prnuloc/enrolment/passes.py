@@ -23,9 +23,9 @@ from prnuloc.enrolment.leave_one_out import Check, advise, check
 from prnuloc.enrolment.selection import Candidate, Selection
 from prnuloc.enrolment.sketches import Sketch
 from prnuloc.errors import PhotoError, SettingsError
-from prnuloc.geometry.alignment import turn_back
 from prnuloc.geometry.correlation import SMALLEST_SIDE, correlate, threshold, weighted_residual
 from prnuloc.imaging.discovery import find_photos
+from prnuloc.imaging.orientation import turn_back
 from prnuloc.imaging.photo import Metadata, Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import Analysis, analyse

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from prnuloc.camera.references import SetAside
 from prnuloc.decision import Shape
 from prnuloc.enrolment.leave_one_out import Check, find_foreign
-from prnuloc.enrolment.sketches import Sketch, group, inverse, then
+from prnuloc.enrolment.sketches import Sketch, group
 from prnuloc.errors import ModelError
 from prnuloc.geometry.alignment import dimensions
 from prnuloc.geometry.correlation import SMALLEST_SIDE
+from prnuloc.imaging.orientation import inverse, then
 from prnuloc.imaging.photo import Metadata, PhotoSource
 
 _MOST_CORRECTIONS = 3

@@ -7,7 +7,6 @@ each other.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from statistics import mode
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from prnuloc.camera.references import is_copy
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
-from prnuloc.geometry.alignment import TURNS, turn
+from prnuloc.imaging.orientation import TURNS, inverse, then, turn
 
 _SKETCH_PIXELS = 2**20
 _ALL_SKETCH_PIXELS = 2**26
@@ -90,18 +89,6 @@ def group(sketches: Sequence[Sketch]) -> Grouping:
         if photo not in copies and not any(photo in photos for photos in strangers)
     }
     return Grouping(orientations, [photo for photo in kin if photo not in copies], strangers, copies)
-
-
-@cache
-def then(first: int, second: int) -> int:
-    """The orientation code of one turn followed by another."""
-    probe = np.arange(4, dtype=np.uint8).reshape(2, 2)
-    return next(code for code in TURNS if (turn(probe, code) == turn(turn(probe, first), second)).all())
-
-
-def inverse(orientation: int) -> int:
-    """The orientation code that undoes a turn."""
-    return next(code for code in TURNS if then(orientation, code) == 1)
 
 
 def _pack(planes: list[np.ndarray]) -> np.ndarray:

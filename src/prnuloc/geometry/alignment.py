@@ -8,42 +8,10 @@ import numpy as np
 
 from prnuloc.compute import for_bands
 from prnuloc.decision import Shape
-from prnuloc.imaging.orientation import as_stored, upright
+from prnuloc.imaging.orientation import TURNS, as_stored, turn, turned_shape, upright
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom edge, in the fingerprint's pixels."""
-
-TURNS = {
-    1: "not turned",
-    3: "rotated by 180°",
-    6: "rotated by 90° clockwise",
-    8: "rotated by 90° anticlockwise",
-    2: "mirrored left to right",
-    4: "mirrored top to bottom",
-    5: "mirrored and rotated by 90° anticlockwise",
-    7: "mirrored and rotated by 90° clockwise",
-}
-"""What each EXIF orientation code does to an image, commonest first."""
-
-
-def turn(image: np.ndarray, orientation: int) -> np.ndarray:
-    """Rotate or mirror an image. The result is contiguous, and is the input itself for orientation 1."""
-    if orientation == 1:
-        return image
-    shape = upright(image, orientation).shape
-    plane = cv2.transpose(image) if orientation > 4 else image
-    flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
-    return (plane if flip is None else cv2.flip(plane, flip)).reshape(shape)
-
-
-def turn_back(image: np.ndarray, orientation: int) -> np.ndarray:
-    """The inverse of `turn`."""
-    return turn(image, {6: 8, 8: 6}.get(orientation, orientation))
-
-
-def turned_shape(shape: tuple[int, ...], orientation: int) -> Shape:
-    """Height and width after `turn` or `turn_back`."""
-    return (shape[1], shape[0]) if orientation > 4 else (shape[0], shape[1])
 
 
 def dimensions(shape: tuple[int, ...]) -> str:

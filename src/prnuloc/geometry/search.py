@@ -10,9 +10,10 @@ import numpy as np
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
 from prnuloc.geometry import shifts
-from prnuloc.geometry.alignment import TURNS, Alignment, Box, turn_back, turned_shape
+from prnuloc.geometry.alignment import Alignment, Box
 from prnuloc.geometry.correlation import USUAL_THRESHOLD, correlate
 from prnuloc.geometry.refinement import refine, soften
+from prnuloc.imaging.orientation import TURNS, turn_back, turned_shape
 
 SMALLEST_SCALE, LARGEST_SCALE = 0.5, 2.0
 _SMALLEST_WHOLE_SCALE = 0.2

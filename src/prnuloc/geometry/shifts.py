@@ -9,7 +9,8 @@ import numpy as np
 
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
-from prnuloc.geometry.alignment import Box, turn, turn_back
+from prnuloc.geometry.alignment import Box
+from prnuloc.imaging.orientation import turn, turn_back
 
 _SCALE_STEP = 2.6
 """Between neighbouring scales, the pixels by which a patch's longer side grows."""
