@@ -8,6 +8,7 @@ import numpy as np
 
 from prnuloc.compute import for_bands
 from prnuloc.decision import Shape
+from prnuloc.geometry import lens
 from prnuloc.imaging.orientation import TURNS, as_stored, turn, turned_shape, upright
 
 Box = tuple[float, float, float, float]
@@ -21,7 +22,7 @@ def dimensions(shape: tuple[int, ...]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Alignment:
-    """The photo is a box of the sensor's frame, resized, and then rotated or mirrored."""
+    """The photo is a box of the sensor's frame, resized, rotated or mirrored, and then bent."""
 
     shape: Shape
     """Height and width of the photo."""
@@ -31,6 +32,8 @@ class Alignment:
     """What the photo shows: left, top, right and bottom edge in the fingerprint's pixels."""
     orientation: int = 1
     """The EXIF code of the turn: see `TURNS`."""
+    bend: tuple[float, ...] = ()
+    """Of a lens correction: see `lens.find_bend`."""
 
     @property
     def scales(self) -> tuple[float, float]:
@@ -65,7 +68,8 @@ class Alignment:
         else:
             down = resampling(top, bottom, height, self.frame[0])
             plane = resample(fingerprint, down, resampling(left, right, width, self.frame[1]))
-        return turn(plane, self.orientation)
+        plane = turn(plane, self.orientation)
+        return lens.bend(plane, np.array(self.bend)) if self.bend else plane
 
     def project_zones(self, zones: np.ndarray) -> np.ndarray:
         """A small map that spans the sensor, as one that spans the photo."""
@@ -103,6 +107,7 @@ class Alignment:
             else "",
             f"resized by {self.scale:.4g}" if self.resized else "",
             TURNS[self.orientation] if self.orientation != 1 else "",
+            "bent as by a lens correction" if self.bend else "",
         ]
         return ", ".join(filter(None, steps)) or "aligned"
 

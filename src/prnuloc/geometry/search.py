@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
-from prnuloc.geometry import shifts
+from prnuloc.geometry import lens, shifts
 from prnuloc.geometry.alignment import Alignment, Box
 from prnuloc.geometry.correlation import USUAL_THRESHOLD, correlate
 from prnuloc.geometry.refinement import refine, soften
@@ -97,6 +97,15 @@ def slow_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
             trials = sum(_count_crops_and_resizes(shape, frame, code) for code in codes)
             stages.append(Stage(name, trials, partial(_try_crops_and_resizes, codes)))
     return stages
+
+
+def unbend(residual: np.ndarray, weighted: np.ndarray, fingerprint: np.ndarray, flat: Placement) -> Placement:
+    """Add the bend of a lens correction, if one clearly shows. Its score pays for the 10,000 bends tried."""
+    if (bend := lens.find_bend(residual, flat.alignment.project(fingerprint))) is None:
+        return flat
+    alignment = replace(flat.alignment, bend=tuple(bend))
+    pce, score = correlate(weighted, alignment.project(fingerprint))
+    return Placement(alignment, pce, math.sqrt(max(max(score, 0) ** 2 - 2 * math.log(1e4), 0)))
 
 
 def _lowest_scale(shape: tuple[int, ...], frame: tuple[int, ...], orientation: int) -> float:

@@ -19,7 +19,7 @@ from prnuloc.geometry.correlation import (
     threshold,
     weighted_residual,
 )
-from prnuloc.geometry.search import LARGEST_SCALE, Placement, Stage, fits, quick_stages, slow_stages
+from prnuloc.geometry.search import LARGEST_SCALE, Placement, Stage, fits, quick_stages, slow_stages, unbend
 from prnuloc.imaging.photo import Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.matching.copies import exif_flags, refuse_copy, refuse_reference, score_without_scene
@@ -159,6 +159,8 @@ def _search(
     flags = exif_flags(photo, camera)
     found: list[tuple[Stage, Placement]] = []
     for stage, finding in ((s, f) for s in stages for f in s.run(weighted, camera.fingerprint)):
+        if stage is stages[0]:
+            finding = unbend(residual, weighted, camera.fingerprint, finding)
         if high := finding.pce >= threshold(stage.trials * cameras):
             alignment = finding.alignment
             refuse_copy(photo, residual, alignment, camera)
@@ -179,6 +181,8 @@ def _search(
             "The PCE is high, but partly through block patterns that cameras share, "
             "or scene detail in the references; the rest is not significant."
         )
+    if matched and finding.alignment.bend:
+        flags["lens-correction"] = "The whole frame was bent, as by a lens correction, and that was undone."
     return Match(
         camera=camera.name,
         camera_sha256=camera.sha256,
