@@ -112,9 +112,10 @@ def test_a_lens_correction_is_undone(camera, untouched):
     assert "lens-correction" in result.flags
 
 
-def test_a_lens_correction_that_hides_the_pattern_does_not_exclude_the_camera(camera, untouched):
+def test_a_lens_correction_that_hides_the_pattern_still_matches(camera, untouched):
     result = prnuloc.localize(bend(untouched, [-14.0, 6, 0]), camera, search="none")
-    assert (result.verdict, result.match.matched) == ("inconclusive", False)
+    assert result.match.matched
+    assert result.verdict != "tampered"
 
 
 def test_results_come_in_the_photos_own_pixels(camera, forged):
