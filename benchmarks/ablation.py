@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 
 import prnuloc
-from prnuloc.clues.missing.calibration import Prior, calibrate, gather
+from prnuloc.clues.evidence_model import shipped
+from prnuloc.clues.missing.calibration import calibrate, gather
 from prnuloc.clues.missing.cells import BAND_SIZE, NOISE, measure_cells
 from prnuloc.clues.missing.pooling import pool
 from prnuloc.clues.outline import logistic, refine
@@ -28,20 +29,20 @@ from prnuloc.settings import CELL
 def variants(pixels: np.ndarray, camera: prnuloc.CameraModel) -> Iterator[tuple[str, np.ndarray]]:
     """Each variant's name and probability map."""
     assert camera.prior is not None
-    cells, prior = measure_cells(analyse(pixels), camera.fingerprint), Prior.unpack(camera.prior)
-    evidence = gather(cells, enlarge(prior.sensitivity, cells.coverage.shape, None), prior.effects)
+    cells, prior = measure_cells(analyse(pixels), camera.fingerprint), camera.prior
+    evidence = gather(cells, shipped(), enlarge(prior.sensitivity, cells.coverage.shape, None), prior.effects)
     features, score, expected = cells.features, evidence.score, calibrate(evidence).expected
 
     def pooled(looks: np.ndarray, scores: np.ndarray, means: np.ndarray) -> np.ndarray:
-        return refine(pool(looks, scores, means), pixels, CELL)
+        return refine(pool(looks, scores, means, shipped()), pixels, CELL)
 
     yield "everything", pooled(features, score, expected)
-    yield "no refinement of the outline", logistic(pool(features, score, expected))
+    yield "no refinement of the outline", logistic(pool(features, score, expected, shipped()))
     yield (
         "no self-calibration: the enrolment's gain",
         pooled(features, score, prior.gain * evidence.predicted),
     )
-    bare = gather(cells)
+    bare = gather(cells, shipped())
     yield "no prior from enrolment", pooled(features, bare.score, calibrate(bare).expected)
     yield (
         "no dependence on content: one μ a photo",

@@ -109,7 +109,7 @@ def after_saving(evaluation: Evaluation) -> str:
 
 
 def error_rates(evaluation: Evaluation) -> str:
-    """What reports quote, as `prnuloc/report/error_rates.json` holds it."""
+    """What reports quote, as `prnuloc/clues/shipped/rates.json` holds it."""
     methods: dict[str, dict[str, list[int]]] = {method: {} for method in evaluation.methods}
     for row in pick(evaluation.verdicts, quality=None, subset=ALL):
         methods[row["method"]][row["kind"]] = [row["tampered"], row["photos"]]

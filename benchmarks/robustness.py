@@ -16,7 +16,6 @@ import cv2
 import numpy as np
 
 import prnuloc
-from prnuloc.clues.missing.calibration import Prior
 from prnuloc.compute import parallel_map
 from prnuloc.evaluation.scores import region_f1
 from prnuloc.imaging.reading import read_photo
@@ -118,14 +117,14 @@ def frames(cameras: Cameras) -> None:
     for folder, camera in cameras.items():
         pristine = list(islice(cycle(photos(folder, "pristine")), 6))
         assert camera.prior is not None
-        prior = Prior.unpack(camera.prior)
+        prior = camera.prior
         zones = cv2.resize(
             mosaic([prior.sensitivity] * 6), prior.sensitivity.shape, interpolation=cv2.INTER_AREA
         )
         big = replace(
             camera,
             fingerprint=mosaic([camera.fingerprint] * 6),
-            prior=prior._replace(sensitivity=zones).pack(),
+            prior=prior._replace(sensitivity=zones),
         )
         untouched.append((mosaic(pristine), big))
         if "canon" in folder.name:

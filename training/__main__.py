@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import torch
 
+from prnuloc.clues.evidence_model import SHIPPED
 from prnuloc.clues.missing import cells
 from prnuloc.clues.missing import pooling as pooled
 from prnuloc.compute import thread_count
@@ -18,7 +19,7 @@ from training import fusion, networks, pooling, strength
 from training.fit import Example, Loss, examples, fit
 from training.sources import Sources
 
-WEIGHTS = Path(cells.__file__).parent / "weights"
+WEIGHTS = SHIPPED
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from prnuloc.clues import evidence_model as networks
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.clues.missing.cells import BANDS, FEATURES, measure_cells
 from prnuloc.clues.missing.pooling import network_inputs
 from prnuloc.noise.residual import analyse
@@ -64,7 +64,7 @@ def example(sources: Sources, rng: np.random.Generator, move: Callable = np.asar
         shares[:edit] *= 1 - shares[edit]
     analysis = analyse(process(move(pixels), rng))
     features = measure_cells(analysis, analysis.residual).features
-    bands = np.exp(networks.run("strength", features) + rng.normal(0, 0.4, (BANDS, 1, 1)))
+    bands = np.exp(shipped().run("strength", features) + rng.normal(0, 0.4, (BANDS, 1, 1)))
     guide = cv2.resize(analysis.pixels, (2 * GRID[1], 2 * GRID[0]), interpolation=cv2.INTER_AREA)
     guide = guide.reshape(GRID[0], 2, GRID[1], 2, 3).transpose(1, 3, 4, 0, 2).reshape(12, *GRID)
     return np.concatenate([features, np.linalg.norm(bands, axis=0)[None], shares, guide]).astype(np.float16)

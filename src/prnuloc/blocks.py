@@ -1,10 +1,12 @@
 """Sums over a regular grid of blocks, and over the square windows made of them."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from prnuloc.compute import kernel, vector_kernel
-from prnuloc.decision import Shape
+from prnuloc.decision import Shape, enlarge_mask
 from prnuloc.settings import CELL
 
 HALF_CELL = CELL // 2
@@ -14,6 +16,32 @@ HALF_CELL = CELL // 2
 def grid_shape(shape: tuple[int, ...], side: int = CELL) -> Shape:
     """Rows and columns of the blocks that cover an image; the last ones may overhang."""
     return -(-shape[0] // side), -(-shape[1] // side)
+
+
+@dataclass(frozen=True)
+class CellGrid:
+    """The cells of a photo. The first ones overhang it by `margin` rows and columns."""
+
+    shape: Shape
+    margin: Shape = (0, 0)
+
+    def pad(self, image: np.ndarray) -> np.ndarray:
+        """An image of the photo's size, with the margin."""
+        margins = [(self.margin[0], 0), (self.margin[1], 0), (0, 0)]
+        return np.pad(image, margins[: image.ndim], "reflect") if any(self.margin) else image
+
+    def crop(self, image: np.ndarray) -> np.ndarray:
+        """The inverse of `pad`."""
+        return np.ascontiguousarray(image[self.margin[0] :, self.margin[1] :])
+
+    def shares(self, mask: np.ndarray) -> np.ndarray:
+        """The part of each cell that an H x W bool mask covers."""
+        return cell_colours(self.pad(mask.view(np.uint8) * np.uint8(255)))[..., 0] / 255
+
+    def pixels(self, cells: np.ndarray) -> np.ndarray:
+        """The pixels that lie in some cells, H x W bool."""
+        padded = self.shape[0] + self.margin[0], self.shape[1] + self.margin[1]
+        return self.crop(enlarge_mask(cells, padded, CELL))
 
 
 def cell_centres(length: int) -> np.ndarray:

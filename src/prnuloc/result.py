@@ -49,6 +49,10 @@ class Result:
     threshold: float
     settings: Settings = field(repr=False)
     decision: Decision = field(repr=False)
+    pixel_sha256: str = field(repr=False)
+    """Of the photo that was examined."""
+    evidence_sha256: str = field(repr=False)
+    """Of the networks, constants and error rates that were used."""
 
     @property
     def probability(self) -> np.ndarray:

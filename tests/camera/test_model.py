@@ -29,7 +29,7 @@ def test_a_saved_model_loads_unchanged(model, tmp_path):
     assert json.loads(json.dumps(loaded.summary())) == model.summary() | {"name": "Körper 1"}
     assert loaded.references == model.references
     np.testing.assert_array_equal(loaded.predictor.table, model.predictor.table)
-    np.testing.assert_array_equal(loaded.prior, model.prior)
+    np.testing.assert_array_equal(loaded.prior.pack(), model.prior.pack())
     with np.load(path, allow_pickle=False) as arrays:
         np.testing.assert_array_equal(arrays["fingerprint"], model.fingerprint)
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.clues.missing.calibration import TRAITS, Evidence, calibrate
-from prnuloc.verdict.significance import RegionTest, needed_cells, sigmas
+from prnuloc.verdict.significance import RegionTest, sigmas
 
 GRID = (96, 128)
 NOTHING = np.zeros(GRID, bool)
@@ -24,7 +25,7 @@ def evidence(mean, seed=0, trait=0.0):
 
 
 def examine(found, shares, visible):
-    return RegionTest(found, visible)(shares)
+    return RegionTest(found, visible, **shipped().table("constants"))(shares)
 
 
 def box(rows, columns):
@@ -81,5 +82,8 @@ def test_misfit_only_weakens_a_deficit(expected, kept, spread):
 
 
 def test_stronger_patterns_show_smaller_edits():
-    sizes = [needed_cells(strength, 32400, 0.01) for strength in (0.001, 0.1, 0.4)]
+    sizes = [
+        RegionTest(None, NOTHING, **shipped().table("constants")).needed_cells(strength, 0.01)
+        for strength in (0.001, 0.1, 0.4)
+    ]
     assert np.inf == sizes[0] > sizes[1] > sizes[2]

@@ -12,7 +12,7 @@ import numpy as np
 
 from prnuloc.camera import archive, exchange
 from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside
-from prnuloc.clues.missing.calibration import TRAITS, ZONES
+from prnuloc.clues.missing.calibration import Prior
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.files import printable, write_atomically
@@ -31,7 +31,7 @@ class CameraModel:
     """K, cleaned: H x W float32."""
     predictor: Predictor | None = field(default=None, repr=False)
     """For the paper's methods; None if the fingerprint was imported."""
-    prior: np.ndarray | None = field(default=None, repr=False)
+    prior: Prior | None = field(default=None, repr=False)
     """What the ``learned`` method expects of a photo; None if the fingerprint was imported."""
     noise: NoiseSettings = field(default_factory=NoiseSettings)
     references: tuple[Reference, ...] = field(default=(), repr=False)
@@ -51,14 +51,7 @@ class CameraModel:
             and fingerprint.flags.c_contiguous
             and min(fingerprint.shape) >= SMALLEST_SIDE
             and np.isfinite(fingerprint.sum())
-            and (
-                prior is None
-                or (
-                    prior.shape == (1 + TRAITS + ZONES**2,)
-                    and prior.dtype.kind == "f"
-                    and np.isfinite(prior).all()
-                )
-            )
+            and (prior is None or np.isfinite(prior.pack()).all())
             and all(len(reference.noise_sample) * 8 == SAMPLE_SIZE for reference in self.references)
         ):
             raise ModelError("the camera model's arrays are inconsistent")
@@ -160,7 +153,7 @@ class CameraModel:
         if self.predictor is not None:
             arrays |= {part.name: getattr(self.predictor, part.name) for part in fields(Predictor)}
         if self.prior is not None:
-            arrays["prior"] = self.prior
+            arrays["prior"] = self.prior.pack()
         return archive.write_archive(write, self._manifest(), arrays)
 
     @classmethod
@@ -169,7 +162,7 @@ class CameraModel:
         return cls(
             fingerprint=arrays["fingerprint"],
             predictor=Predictor(**parts) if parts else None,
-            prior=arrays.get("prior"),
+            prior=Prior.unpack(arrays["prior"]) if "prior" in arrays else None,
             noise=NoiseSettings(**manifest["settings"]),
             references=tuple(
                 Reference(**_checked(entry, Reference), noise_sample=sample.tobytes())

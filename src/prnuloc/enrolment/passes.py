@@ -16,6 +16,7 @@ import numpy as np
 
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.references import Reference, sample_noise
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.clues.missing import calibration
 from prnuloc.compute import parallel_map, thread_count
 from prnuloc.enrolment.fingerprint import FingerprintSums
@@ -180,7 +181,7 @@ class _Passes:
                 outcome,
                 reference,
                 fitting.measure(analysis, fingerprint),
-                calibration.measure_reference(analysis, fingerprint),
+                calibration.measure_reference(analysis, fingerprint, shipped()),
             )
 
         measurements: list[_Measurement] = []

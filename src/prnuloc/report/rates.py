@@ -1,11 +1,9 @@
 """The error rates that were measured for each method, and the interval of a count."""
 
-import json
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from math import sqrt
 
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.settings import Settings
 
 _Z = 1.959964
@@ -31,12 +29,7 @@ class ErrorRates:
 
 def measured_rates(method: str, settings: Settings) -> ErrorRates | None:
     """The packaged measurement, or None if there is none for this method and these settings."""
-    table = _table()
+    table = shipped().table("rates")
     if settings != Settings() or method not in table["methods"]:
         return None
     return ErrorRates(table["dataset"], {kind: (k, n) for kind, (k, n) in table["methods"][method].items()})
-
-
-@cache
-def _table() -> dict:
-    return json.loads(files("prnuloc.report").joinpath("error_rates.json").read_bytes())

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from prnuloc.clues import evidence_model as networks
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.clues.missing.cells import log_colour
 from prnuloc.clues.outline import logistic, refine
 from prnuloc.decision import Decision
@@ -53,5 +53,7 @@ def fuse_learned(maps: np.ndarray, guide: np.ndarray) -> Decision:
     height, width = maps.shape[1:]
     small = np.atleast_3d(cv2.resize(guide, (2 * width, 2 * height), interpolation=cv2.INTER_AREA))
     maps = _embolden(maps)
-    odds = networks.run("fusion", network_inputs(maps, np.broadcast_to(small, (2 * height, 2 * width, 3))))[0]
+    odds = shipped().run("fusion", network_inputs(maps, np.broadcast_to(small, (2 * height, 2 * width, 3))))[
+        0
+    ]
     return Decision(grid=refine(odds, guide), shape=guide.shape[:2])

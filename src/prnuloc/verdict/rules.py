@@ -1,9 +1,8 @@
 """Which verdict the findings support, and how to say so."""
 
-from collections.abc import Sequence
-
 from prnuloc.matching.identification import Match
-from prnuloc.result import Region, Verdict
+from prnuloc.result import Verdict
+from prnuloc.verdict.findings import Findings
 
 LEAST_ASSESSABLE = 0.25
 """The share of a photo that must be assessable before finding nothing means anything."""
@@ -13,16 +12,11 @@ _TRACE = 0.001
 """A non-match with a smaller p-value still hints at the pattern."""
 
 
-def judge_unmatched(match: Match, hoped: float | None, *, bent: bool) -> tuple[Verdict, str]:
+def judge_unmatched(match: Match, hoped: float | None) -> tuple[Verdict, str]:
     """For a photo that does not match.
 
-    `hoped` is the PCE that it would have if it were this camera's. `bent`: it fits a bent fingerprint.
+    `hoped` is the PCE that it would have if it were this camera's.
     """
-    if bent:
-        return "inconclusive", (
-            "The camera's sensor pattern shows only after bending it, as a lens correction would. "
-            "Examine the uncorrected photo if there is one."
-        )
     if match.pce >= match.threshold:
         return (
             "inconclusive",
@@ -44,19 +38,13 @@ def judge_unmatched(match: Match, hoped: float | None, *, bent: bool) -> tuple[V
     )
 
 
-def judge_matched(
-    regions: Sequence[Region], assessable: float, smallest_edit: int | None, *, doubted: bool, faded: bool
-) -> tuple[Verdict, str]:
-    """For a photo that matches. `doubted`: a region is suspect but unproven. `faded`: the whole border is."""
+def judge_matched(findings: Findings) -> tuple[Verdict, str]:
+    """For a photo that matches."""
+    regions, assessable, smallest_edit = findings.regions, findings.assessable.mean(), findings.smallest_edit
     if regions:
         count = "one region" if len(regions) == 1 else f"{len(regions)} regions"
         return "tampered", f"The photo carries this camera's sensor pattern, but it is missing from {count}."
-    if faded:
-        return "inconclusive", (
-            "The sensor pattern shows in the middle of the photo and fades all round it. Bending or tilting "
-            "the whole frame does that, and so does replacing the background; the evidence cannot tell which."
-        )
-    if doubted:
+    if findings.doubted:
         return "inconclusive", (
             "The sensor pattern is weaker than expected in part of the photo, but not by enough to rule out "
             "chance. That part is marked as not assessable."

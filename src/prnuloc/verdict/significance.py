@@ -6,18 +6,13 @@ the calibration, and the search that produced the region.
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from prnuloc.clues.missing.calibration import Evidence, calibrate
 
-MISFIT = 0.17
-"""Spread of the log of the true over the expected strength, in a region of an untouched photo."""
-_MISFIT_BY_TRAIT, _MISFIT_BY_SHARE = 0.06, 0.4
-"""It grows as the region differs in content from the rest of the photo, and as it leaves less of a rest."""
-_SEARCH_TRIALS = 60.0
-"""Independent chances of a false region that a search has, for each time the region fits into the photo."""
 _OVERLAP = 0.4
 """Least intersection over union at which a region counts as the same as a visible object."""
 _SMALLEST = 12
@@ -57,26 +52,30 @@ class Deficit:
         )
 
 
+@dataclass
 class RegionTest:
     """Tests masks of one photo.
 
     Half of the error rate goes to regions found by searching the evidence, of which there could be very many.
     The other half goes to the few objects that stand out to the eye, which are chosen without the evidence.
-
-    Parameters
-    ----------
-    visible : h x w bool, the cells of such objects
     """
 
-    def __init__(self, evidence: Evidence, visible: np.ndarray, misfit: float = MISFIT) -> None:
-        self._evidence, self._visible, self._misfit = evidence, visible, misfit
-        self._objects: _Regions | None = None
+    evidence: Evidence
+    visible: np.ndarray
+    """The cells of such objects, h x w bool."""
+    misfit: float
+    """Spread of the log of the true over the expected strength, in a region of an untouched photo."""
+    misfit_by_trait: float
+    misfit_by_share: float
+    """It grows as the region differs in content from the rest of the photo, and leaves less of a rest."""
+    search_trials: float
+    """Independent chances of a false region, for each time the region fits into the photo."""
 
     def __call__(self, shares: np.ndarray) -> list[Deficit]:
         """Test each connected region of a mask, given as the part of each cell that it covers."""
         if shares.sum() < _SMALLEST:
             return []
-        regions = _Regions(self._evidence, shares, self._misfit)
+        regions = _Regions(self, shares)
         return [
             Deficit(
                 labels=regions.labels,
@@ -86,21 +85,34 @@ class RegionTest:
                 observed=float(regions.shown[label] / regions.weight[label]),
                 sigmas=float(regions.sigmas[label]),
                 p_value=min(
-                    _searched(regions.sigmas[label], regions.cells[label], shares.size),
+                    self._searched(regions.sigmas[label], regions.cells[label]),
                     self._as_object(shares * (regions.labels == label)),
                 ),
             )
             for label in np.flatnonzero(regions.cells >= _SMALLEST)
         ]
 
+    def needed_cells(self, strength: float, level: float) -> float:
+        """The size at which a searched region of this μ, wholly forged, is significant half of the time."""
+        cells = self.visible.size
+        sizes = np.geomspace(_SMALLEST, cells, 120)
+        spread = np.hypot(self.misfit, self.misfit_by_share * sizes / cells)
+        pairs = zip(sizes.tolist(), sigmas(np.zeros(1), sizes * strength**2, spread), strict=True)
+        return next((size for size, z in pairs if self._searched(z, size) <= level), math.inf)
+
+    def _searched(self, deviations: float, size: float) -> float:
+        return min(float(2 * self.search_trials * self.visible.size / size * _tail(deviations)), 1.0)
+
+    @cached_property
+    def _objects(self) -> "_Regions":
+        return _Regions(self, self.visible.astype(np.float32))
+
     def _as_object(self, shares: np.ndarray) -> float:
         """The p-value of the visible object that a region coincides with. Objects share by area."""
-        if not shares[self._visible].any():
+        if not shares[self.visible].any():
             return 1.0
-        objects = self._objects = self._objects or _Regions(
-            self._evidence, self._visible.astype(np.float32), self._misfit
-        )
-        common = np.bincount(objects.labels[self._visible], shares[self._visible])
+        objects = self._objects
+        common = np.bincount(objects.labels[self.visible], shares[self.visible])
         same = np.flatnonzero(common > _OVERLAP * (shares.sum() + objects.cells - common))
         return min(
             [
@@ -122,29 +134,16 @@ def sigmas(shown: np.ndarray, expected: np.ndarray, spread: np.ndarray | float) 
     return np.sqrt(cost.min(0))
 
 
-def needed_cells(strength: float, cells: int, level: float) -> float:
-    """The size at which a searched region of this μ, wholly forged, is significant half of the time."""
-    sizes = np.geomspace(_SMALLEST, cells, 120)
-    deviations = sigmas(np.zeros(1), sizes * strength**2, np.hypot(MISFIT, _MISFIT_BY_SHARE * sizes / cells))
-    pairs = zip(sizes.tolist(), deviations, strict=True)
-    return next((size for size, z in pairs if _searched(z, size, cells) <= level), math.inf)
-
-
 def _tail(deviations: float) -> float:
     """The chance that a standard normal variable exceeds this."""
     return 0.5 * math.erfc(deviations / math.sqrt(2))
 
 
-def _searched(deviations: float, size: float, cells: int) -> float:
-    """The p-value of a region of `size` that was found by searching a photo of `cells`."""
-    return min(float(2 * _SEARCH_TRIALS * cells / size * _tail(deviations)), 1.0)
-
-
 class _Regions:
     """Totals over each connected region, with μ calibrated outside all of them. Label 0 has no cells."""
 
-    def __init__(self, evidence: Evidence, shares: np.ndarray, misfit: float) -> None:
-        trust, inside = 1 - np.float32(0.98) * shares, shares > 0
+    def __init__(self, test: RegionTest, shares: np.ndarray) -> None:
+        evidence, trust, inside = test.evidence, 1 - np.float32(0.98) * shares, shares > 0
         expected = calibrate(evidence, trust).expected
         self.labels = cv2.connectedComponents(inside.view(np.uint8))[1]
         index, share, strength = self.labels[inside], shares[inside], expected[inside]
@@ -160,6 +159,8 @@ class _Regions:
             for trait in evidence.traits
         )
         variance = (
-            misfit**2 + _MISFIT_BY_TRAIT**2 * contrast + (_MISFIT_BY_SHARE * self.cells / shares.size) ** 2
+            test.misfit**2
+            + test.misfit_by_trait**2 * contrast
+            + (test.misfit_by_share * self.cells / shares.size) ** 2
         )
         self.sigmas = sigmas(self.shown, self.expected, np.sqrt(variance + 1 / outside))

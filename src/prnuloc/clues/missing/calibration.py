@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from prnuloc.blocks import block_sums
-from prnuloc.clues import evidence_model as networks
+from prnuloc.clues.evidence_model import EvidenceModel
 from prnuloc.clues.missing.cells import BLUE, DETAIL, GREEN, GREY, NOISE, RED, Cells, measure_cells
 from prnuloc.noise.residual import Analysis
 
@@ -36,6 +36,10 @@ class Prior(NamedTuple):
     """Of each trait on log strength."""
     sensitivity: np.ndarray
     """ZONES x ZONES: the fingerprint's relative quality across the sensor."""
+
+    def expected_pce(self, evidence: "Evidence") -> float:
+        """Roughly the PCE that a photo with this content would reach if the camera had taken it."""
+        return float(np.square(self.gain * evidence.predicted.sum()) / evidence.predicted.size)
 
     def pack(self) -> np.ndarray:
         """As a camera model stores it."""
@@ -70,10 +74,13 @@ class Fit(NamedTuple):
 
 
 def gather(
-    cells: Cells, sensitivity: np.ndarray | float = 1.0, effects: np.ndarray | None = None
+    cells: Cells,
+    model: EvidenceModel,
+    sensitivity: np.ndarray | float = 1.0,
+    effects: np.ndarray | None = None,
 ) -> Evidence:
     """Combine the bands into one score a cell, each band counting by what it shows in this photo."""
-    strength = _strength(cells, sensitivity)
+    strength = _strength(cells, model, sensitivity)
     shown = np.einsum("byx,byx->by", strength, cells.scores).sum(1, dtype=float)
     weight = np.einsum("byx,byx->by", strength, strength).sum(1, dtype=float) + 1e-9
     common = max(shown.sum(), np.sqrt(weight.sum())) / weight.sum()
@@ -128,9 +135,9 @@ def calibrate(evidence: Evidence, trust: np.ndarray | None = None) -> Fit:
     return Fit(evidence.predicted * np.float32(gain) * np.exp(correction), float(gain), effects)
 
 
-def _strength(cells: Cells, sensitivity: np.ndarray | float = 1.0) -> np.ndarray:
+def _strength(cells: Cells, model: EvidenceModel, sensitivity: np.ndarray | float = 1.0) -> np.ndarray:
     """The network's prediction for each band, BANDS x h x w."""
-    strength = networks.run("strength", cells.features, longest=256, halo=16)
+    strength = model.run("strength", cells.features, longest=256, halo=16)
     np.exp(np.minimum(strength, 3, out=strength), out=strength)
     strength *= cells.coverage * sensitivity
     return strength
@@ -174,9 +181,9 @@ class Sample(NamedTuple):
     """Σ μ² by zone."""
 
 
-def measure_reference(analysis: Analysis, fingerprint: np.ndarray) -> Sample:
+def measure_reference(analysis: Analysis, fingerprint: np.ndarray, model: EvidenceModel) -> Sample:
     """Calibrate a reference photo against the fingerprint of the others."""
-    evidence = gather(measure_cells(analysis, fingerprint))
+    evidence = gather(measure_cells(analysis, fingerprint), model)
     fit = calibrate(evidence)
     shown, expected = (
         cv2.resize(fit.expected * plane, (ZONES, ZONES), interpolation=cv2.INTER_AREA)
@@ -186,16 +193,10 @@ def measure_reference(analysis: Analysis, fingerprint: np.ndarray) -> Sample:
     return Sample(fit.gain, fit.effects, shown, expected)
 
 
-def fit_prior(samples: Sequence[Sample]) -> np.ndarray:
-    """The packed `Prior` of a camera."""
+def fit_prior(samples: Sequence[Sample]) -> Prior:
+    """What the references say together."""
     gains, effects, shown, expected = (np.array(column) for column in zip(*samples, strict=True))
     # Every pair of references counts twice, and a zone is expected to stray by about a fifth.
     stiffness = 2 / 0.2**2
     sensitivity = np.maximum((shown.sum(0) + stiffness) / (expected.sum(0) + stiffness), 0.01)
-    return Prior(float(np.median(gains)), effects.mean(0), sensitivity).pack()
-
-
-def expected_pce(analysis: Analysis, fingerprint: np.ndarray, prior: Prior) -> float:
-    """Roughly the PCE that a photo with this content would reach if the camera had taken it."""
-    cells = measure_cells(analysis, fingerprint)
-    return float(np.square(prior.gain * np.linalg.norm(_strength(cells), axis=0).sum()) / cells.coverage.size)
+    return Prior.unpack(Prior(float(np.median(gains)), effects.mean(0), sensitivity).pack())

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from prnuloc.clues import evidence_model as networks
+from prnuloc.clues.evidence_model import EvidenceModel
 from prnuloc.clues.missing.cells import FEATURES
 
 _WINDOWS = (3, 7, 15, 31)
@@ -27,6 +27,6 @@ def network_inputs(features: np.ndarray, score: np.ndarray, expected: np.ndarray
     return planes
 
 
-def pool(features: np.ndarray, score: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def pool(features: np.ndarray, score: np.ndarray, expected: np.ndarray, model: EvidenceModel) -> np.ndarray:
     """The log odds that each cell is forged, h x w."""
-    return networks.run("pooling", network_inputs(features, score, expected))[0]
+    return model.run("pooling", network_inputs(features, score, expected))[0]
