@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from prnuloc.errors import PhotoError
-from prnuloc.imaging.exif import Tags
+from prnuloc.imaging.exif import read_exif
 from prnuloc.imaging.orientation import ORIENTATIONS
 from prnuloc.imaging.photo import Metadata
 from prnuloc.imaging.reading import file_sha256, read_photo
@@ -241,7 +241,7 @@ def test_a_missing_extra_gives_the_install_command(read, monkeypatch, module, ex
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_can_read(read):
-    paths = [read(LOSSLESS[name], name).path for name in ("png", "lzw tiff")]
+    paths = [read(LOSSLESS[name], name).path for name in ("webp", "png", "lzw tiff")]
     with multiprocessing.get_context("fork").Pool(1) as pool:
         photos = pool.map_async(read_photo, paths).get(30)
     assert all(np.array_equal(photo.pixels, RGB) for photo in photos)
@@ -253,7 +253,7 @@ def test_damaged_headers_raise_nothing_but_photo_errors(tmp_path_factory, change
     content = bytearray(saved("JPEG", Image.fromarray(RGB[:16, :16]), exif=exif()))
     for position, value in changes:
         content[position] = value
-    assert Tags(bytes(content[30:])).metadata().orientation in ORIENTATIONS
+    assert read_exif(bytes(content[30:])).orientation in ORIENTATIONS
     path = tmp_path_factory.getbasetemp() / "damaged.jpg"
     path.write_bytes(content)
     with suppress(PhotoError):

@@ -1,7 +1,5 @@
 """Telling a file's format from its first bytes, and the names under which photos are saved."""
 
-from prnuloc.imaging.exif import TIFF_SIGNATURES
-
 SIGNATURE_SIZE = 32
 
 RAW_SUFFIXES = {
@@ -43,6 +41,6 @@ def format_of(start: bytes, suffix: str) -> str | None:
         return "HEIC"
     if suffix.lower() in RAW_SUFFIXES or start.startswith(_RAW_SIGNATURES) or start[4:12] == b"ftypcrx ":
         return "RAW"
-    if start.startswith(TIFF_SIGNATURES):
+    if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
         return "RAW" if start[8:11] == b"CR\2" else "TIFF"
     return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from prnuloc.errors import PhotoError
-from prnuloc.imaging.exif import Tags
+from prnuloc.imaging.exif import read_exif
 from prnuloc.imaging.heif_container import Container
 from prnuloc.imaging.orientation import as_stored
 from prnuloc.imaging.photo import Metadata, check_size
@@ -26,5 +26,5 @@ def decode_heic(data: bytes) -> tuple[np.ndarray, Metadata]:
         shown, orientation = np.array(image), container.orientation()
     except (ValueError, EOFError, SyntaxError, RuntimeError, OSError, LookupError) as error:
         raise PhotoError(f"damaged or unsupported HEIC data ({str(error).strip()})") from error
-    metadata = Tags(image.info.get("exif") or b"").metadata()
+    metadata = read_exif(image.info.get("exif") or b"")
     return as_stored(shown, orientation), replace(metadata, orientation=orientation)

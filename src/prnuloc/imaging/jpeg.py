@@ -8,7 +8,7 @@ import numpy as np
 import simplejpeg
 
 from prnuloc.errors import PhotoError
-from prnuloc.imaging.exif import Tags
+from prnuloc.imaging.exif import read_exif
 from prnuloc.imaging.photo import Metadata, check_size
 
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
@@ -52,7 +52,7 @@ def decode_jpeg(data: bytes) -> tuple[np.ndarray, Metadata]:
     zeros_are_suspect = padding or (header.frame in _SEQUENTIAL and header.zeros_end_a_block is False)
     if zeros_are_suspect and data.find(_BLANKED, header.end, end - padding) >= 0:
         raise PhotoError("damaged JPEG data (part of the file is blank)")
-    return pixels, Tags(header.exif).metadata()
+    return pixels, read_exif(header.exif)
 
 
 def _read_header(data: bytes) -> _Header:

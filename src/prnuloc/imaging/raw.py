@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from prnuloc.errors import PhotoError
-from prnuloc.imaging.exif import Tags
+from prnuloc.imaging.exif import read_exif
 from prnuloc.imaging.photo import Metadata, check_size
 
 _ORIENTATION_OF_FLIP = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}
@@ -25,4 +25,4 @@ def decode_raw(data: bytes) -> tuple[np.ndarray, Metadata]:
             pixels = raw.postprocess(user_flip=0, output_bps=16, use_camera_wb=True, no_auto_bright=True)
     except (rawpy.LibRawError, OSError) as error:
         raise PhotoError(f"damaged or unsupported RAW data ({type(error).__name__})") from error
-    return pixels, replace(Tags(data).metadata(), orientation=orientation)
+    return pixels, replace(read_exif(data), orientation=orientation)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +13,18 @@ import numpy as np
 
 from prnuloc.errors import PhotoError
 from prnuloc.files import printable
-from prnuloc.imaging.exif import Tags
 from prnuloc.imaging.formats import SIGNATURE_SIZE, format_of
 from prnuloc.imaging.heic import decode_heic
 from prnuloc.imaging.jpeg import decode_jpeg
 from prnuloc.imaging.photo import Metadata, Photo, PhotoSource, as_pixels
+from prnuloc.imaging.png import check_png_header, decode_png
 from prnuloc.imaging.raw import decode_raw
+from prnuloc.imaging.tiff import check_tiff_header, decode_tiff
+from prnuloc.imaging.webp import decode_webp
 
-_LARGE_FILE = 2**27
-"""Bytes from which a file's header is checked before the rest is read."""
+_HEADER_CHECKS = {"PNG": check_png_header, "TIFF": check_tiff_header}
+_DECODERS = {"JPEG": decode_jpeg, "PNG": decode_png, "TIFF": decode_tiff, "WebP": decode_webp}
+_DECODERS |= {"HEIC": decode_heic, "RAW": decode_raw}
 
 
 def read_photo(source: PhotoSource) -> Photo:
@@ -39,8 +43,7 @@ def read_photo(source: PhotoSource) -> Photo:
         raise PhotoError(f"a photo is a path or a NumPy array, not {type(source).__name__}")
     path = Path(source)
     with _opened(path) as file:
-        data, kind = _read(file, path.suffix)
-        array, metadata = _decode(data, kind)
+        data, array, metadata = _decode(file, path.suffix)
         return Photo(as_pixels(array), printable(path.name), path, hashlib.sha256(data).hexdigest(), metadata)
 
 
@@ -67,25 +70,18 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise PhotoError(printable(f"{path}: {error}")) from error
 
 
-def _read(file: BinaryIO, suffix: str) -> tuple[bytes, str]:
+def _decode(file: BinaryIO, suffix: str) -> tuple[bytes, np.ndarray, Metadata]:
     start = file.read(SIGNATURE_SIZE)
     if not start:
         raise PhotoError("the file is empty")
     if (kind := format_of(start, suffix)) is None:
         raise PhotoError("is not a JPEG, PNG, TIFF, WebP, HEIC or RAW file")
-    if kind in ("PNG", "TIFF") and os.fstat(file.fileno()).st_size > _LARGE_FILE:
-        from prnuloc.imaging.vips import check_header
-
+    try:
         file.seek(0)
-        check_header(file, kind)
-    file.seek(0)
-    data = file.read()
-    return data, "RAW" if kind == "TIFF" and Tags(data).describe_raw_file() else kind
-
-
-def _decode(data: bytes, kind: str) -> tuple[np.ndarray, Metadata]:
-    if decode := {"JPEG": decode_jpeg, "HEIC": decode_heic, "RAW": decode_raw}.get(kind):
-        return decode(data)
-    from prnuloc.imaging.vips import decode_with_vips
-
-    return decode_with_vips(data, kind)
+        if kind in _HEADER_CHECKS:
+            _HEADER_CHECKS[kind](file)
+        file.seek(0)
+        data = file.read()
+        return data, *_DECODERS[kind](data)
+    except (ValueError, RuntimeError, LookupError, struct.error) as error:
+        raise PhotoError(f"damaged or unsupported {kind} data ({error})") from error
