@@ -17,12 +17,12 @@ import numpy as np
 
 from prnuloc import CameraModel, Evaluation
 from prnuloc.evaluation.dataset import KINDS, read_dataset
+from prnuloc.evaluation.masks import read_truth
 from prnuloc.evaluation.outputs import RESULTS
 from prnuloc.evaluation.statistics import MEASURES, STATISTICS, Sample, estimate, resampling_weights
 from prnuloc.evaluation.store import Store
 from prnuloc.evaluation.summary import ALL, CAMERA, pick
 from prnuloc.evaluation.tables import TITLES, table, with_interval
-from prnuloc.evaluation.trial import read_truth
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import analyse
 from prnuloc.paper.planes import planes

@@ -10,7 +10,8 @@ from matplotlib.patches import Patch
 
 from prnuloc.evaluation import store
 from prnuloc.evaluation.dataset import Case
-from prnuloc.evaluation.trial import Lattice, Scores, read_truth
+from prnuloc.evaluation.masks import read_truth
+from prnuloc.evaluation.trial import Lattice, Scores
 from prnuloc.files import printable
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import as_bytes

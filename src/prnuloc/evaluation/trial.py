@@ -10,8 +10,9 @@ import numpy as np
 
 from prnuloc.batch.tasks import shared_camera
 from prnuloc.decision import Decision
-from prnuloc.errors import DatasetError, PhotoError
+from prnuloc.errors import PhotoError
 from prnuloc.evaluation.hosts import thumbnail
+from prnuloc.evaluation.masks import read_truth
 from prnuloc.evaluation.scores import THRESHOLDS, Truth
 from prnuloc.examination import Examination
 from prnuloc.files import printable
@@ -60,19 +61,6 @@ def run_trial(trial: Trial) -> dict[str, Scores]:
             **(lattice.score(result) if lattice else {}),
         }
     return records
-
-
-def read_truth(path: Path, shape: tuple[int, int]) -> np.ndarray:
-    """The forged pixels, which are all that are not black, of a photo of this height and width."""
-    forged = read_photo(path).pixels.any(axis=2)
-    if forged.shape != shape:
-        sizes = [f"{width}x{height}" for height, width in (forged.shape, shape)]
-        raise DatasetError(f"{printable(path)}: the mask is {sizes[0]}, but its photo is {sizes[1]}")
-    if not forged.any():
-        raise DatasetError(
-            f"{printable(path)}: the mask marks nothing; an untouched photo belongs in pristine"
-        )
-    return forged
 
 
 class Lattice:
