@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from prnuloc.cli import run
 from prnuloc.errors import SettingsError
 from prnuloc.settings import (
     PAPER_METHODS,
@@ -55,3 +56,18 @@ def test_equal_settings_are_stored_alike():
 def test_settings_load_no_heavy_library():
     code = "import sys, prnuloc.settings; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "enroll photos -o camera.prnu --levels 2.5",
+        "enroll photos -o camera.prnu --threads 1.5",
+        "localize photo.jpg -c camera.prnu -o out --st.window 127.6",
+        "localize photo.jpg -c camera.prnu -o out --windows.square-scales 32 64.4",
+        "fingerprint import pattern.npy -o camera.prnu --levels 25e-1",
+    ],
+)
+def test_a_fraction_is_refused_where_a_whole_number_is_due(command, capsys):
+    assert run(command.split()) == 2
+    assert "takes a whole number" in capsys.readouterr().err

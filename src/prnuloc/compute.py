@@ -3,30 +3,64 @@
 Work is cut into pieces that depend on the input alone, so results do not depend on the thread count.
 """
 
+import hashlib
 import os
+import re
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
+
+from prnuloc import _IMPORTED_AT  # type: ignore[attr-defined]
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_IMPORT = re.compile(r"(?:from|import) prnuloc\b([\w.]*)(?: import (\([^)]*|.*))?")
 _worker = threading.local()
 
 
+@cache
+def _source(file: Path) -> tuple[str, set[Path]]:
+    """A module's text, and the files of the modules of this package that it imports."""
+    text, root = file.read_text("utf-8"), Path(__file__).parent
+    imports = [(root.joinpath(*module.split(".")), names) for module, names in _IMPORT.findall(text)]
+    stems = {stem / name for stem, names in imports for name in ["", *re.findall(r"\w+", names)]}
+    files = {path for stem in stems for path in (Path(f"{stem}.py"), stem / "__init__.py") if path.is_file()}
+    # A file that was edited while this process ran may differ from what it loaded, so no other may share it.
+    edited = _IMPORTED_AT <= file.stat().st_mtime <= time.time()
+    return text + str(_IMPORTED_AT) * edited, files
+
+
+@cache
+def _version(file: Path) -> str:
+    """A hash of a module and of all that it imports. Deletes what was compiled from other versions."""
+    files = [file]
+    for each in files:
+        files += sorted(_source(each)[1].difference(files))
+    version = hashlib.sha256("".join(_source(each)[0] for each in files).encode()).hexdigest()[:16]
+    for compiled in file.parent.glob(f"__pycache__/{file.stem}.*.nb[ic]"):
+        if version not in compiled.name:
+            with suppress(OSError):
+                compiled.unlink()
+    return version
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    """Numba watches only a kernel's own file, so each version of the sources gives it another name."""
     import numba
 
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(**options)(function)
-    try:  # noqa: SIM105
-        dispatcher.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable, so each run compiles anew.
-    return dispatcher
+    function.__qualname__ += "_" + _version(Path(function.__code__.co_filename))
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No folder is writable, so each run compiles anew.
+        return numba.njit(**options)(function)
 
 
 def kernel(function: Function) -> Function:
@@ -40,11 +74,8 @@ def vector_kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """Like `kernel`, for a step of a hot loop: compiled into its caller, and counting no references.
-
-    It must neither allocate nor return an array.
-    """
-    return _compile(function, forceinline=True, _nrt=False)
+    """Like `kernel`, for a step of a hot loop: compiled into its caller."""
+    return _compile(function, forceinline=True)
 
 
 def thread_count() -> int:

@@ -5,12 +5,13 @@ Commands import the heavy libraries when they run, so that help is quick.
 
 import gc
 import os
+import re
 import sys
-import threading
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import get_args
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, ArgumentCollection, CycloptsError, Parameter
 
 from prnuloc.cli.terminal import complain
 from prnuloc.errors import SettingsError, as_failure
@@ -24,14 +25,13 @@ _COMMANDS = {
     "evaluate": ("evaluate:evaluate", "Score methods on a dataset with ground truth."),
 }
 _FAILURE, _USAGE, _INTERRUPTED = 1, 2, 130
-_START_UP_SECONDS = 2
 
 
 def main() -> None:
     """The ``prnuloc`` command."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    _pause_garbage_collection()
+    gc.set_threshold(200_000)  # Start-up makes many objects and no garbage.
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:
         os._exit(status)  # Running kernels cannot be stopped, and a normal exit would wait for them.
@@ -57,12 +57,12 @@ def run(arguments: Sequence[str]) -> int:
         return _FAILURE
 
 
-def _pause_garbage_collection() -> None:
-    """Start-up makes many objects and no garbage; searching them would add a fifth to its time."""
-    gc.disable()
-    timer = threading.Timer(_START_UP_SECONDS, gc.enable)
-    timer.daemon = True
-    timer.start()
+def _refuse_fractions(_: App, __: Sequence[str], arguments: ArgumentCollection) -> None:
+    """Cyclopts would round them."""
+    for argument in (each for each in arguments if int in (each.hint, *get_args(each.hint))):
+        for token in argument.tokens:
+            if not re.fullmatch(r"[+-]?\d+(\.0*)?", token.value):
+                raise SettingsError(f"{argument.name} takes a whole number, not {token.value!r}")
 
 
 def _application() -> App:
@@ -72,6 +72,7 @@ def _application() -> App:
         version=lambda: version("prnuloc"),
         help_format="plaintext",
         default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
+        config=_refuse_fractions,
         print_error=False,
         exit_on_error=False,
         suppress_keyboard_interrupt=False,

@@ -50,16 +50,14 @@ def json_list() -> Iterator[Any]:
 
 def print_table(rows: Sequence[Sequence[str]], align: str) -> None:
     """Print columns under their headings. `align` holds ``<`` or ``>`` for each."""
-    from rich.cells import cell_len
+    from rich import console, table
 
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    columns = (table.Column(justify="left" if side == "<" else "right") for side in align)
+    grid = table.Table.grid(*columns, padding=(0, 2))
     for row in rows:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        cells = (
-            cell + gap if side == "<" else gap + cell
-            for cell, gap, side in zip(row, gaps, align, strict=True)
-        )
-        say(("  " + "  ".join(cells)).rstrip())
+        grid.add_row(*map(printable, row))
+    for line in console.Console(width=100_000, markup=False, emoji=False).render_lines(grid, pad=False):
+        say("  " + "".join(segment.text for segment in line).rstrip())
 
 
 @contextmanager

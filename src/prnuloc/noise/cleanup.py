@@ -83,11 +83,11 @@ def _flatten_spectrum(tile: np.ndarray) -> None:
     energy = sum(for_bands(forward, rows, 64))
     if energy < 1e-20:
         return
-    for_bands(lambda a, b: fft.fft(spectrum[:, a:b], axis=0, overwrite_x=True), spectrum.shape[1])
+    for_bands(lambda a, b: np.copyto(spectrum[:, a:b], fft.fft(spectrum[:, a:b], axis=0)), spectrum.shape[1])
     for_bands(
         lambda a, b: _shrink(spectrum.view(np.float32), a, b, energy, shrunk.view(np.float32)), height, 64
     )
-    for_bands(lambda a, b: fft.ifft(shrunk[:, a:b], axis=0, overwrite_x=True), spectrum.shape[1])
+    for_bands(lambda a, b: np.copyto(shrunk[:, a:b], fft.ifft(shrunk[:, a:b], axis=0)), spectrum.shape[1])
     for_bands(backward, rows, 64)
 
 

@@ -13,10 +13,6 @@ from prnuloc.settings import NoiseSettings
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
-# glibc returns freed memory to the system unless it has seen a larger block freed. Showing it the largest
-# that it takes note of lets planes reuse their pages, which halves the time of a 1080p residual.
-np.empty(31 * 2**20, np.uint8)
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Analysis:

@@ -25,7 +25,6 @@ from prnuloc.paper.segmentation.buckets import (
     sort_keys,
     take,
 )
-from prnuloc.paper.segmentation.prefetch import prefetch
 from prnuloc.settings import SegmentationSettings
 
 _ONE = 1 << 27
@@ -163,10 +162,6 @@ def _rank_edges(
     `terms` receives each edge's weight, its two self-loops and its two trees' sizes. The loops are kept apart
     and free of branches so that their cache misses overlap.
     """
-    for i in range(length):
-        first, second, _ = _unpack(edges[i], weights, offsets)
-        prefetch(vertices, first)
-        prefetch(vertices, second)
     for i in range(length):
         first, second, terms[0, i] = _unpack(edges[i], weights, offsets)
         terms[1, i], terms[2, i] = vertices[first, _LOOP], vertices[second, _LOOP]
