@@ -17,10 +17,10 @@ import numpy as np
 
 from prnuloc import CameraModel, Evaluation
 from prnuloc.evaluation.dataset import KINDS, read_dataset
+from prnuloc.evaluation.experiment import model_path
 from prnuloc.evaluation.masks import read_truth
 from prnuloc.evaluation.outputs import RESULTS
 from prnuloc.evaluation.statistics import MEASURES, STATISTICS, Sample, estimate, resampling_weights
-from prnuloc.evaluation.store import Store
 from prnuloc.evaluation.summary import ALL, CAMERA, pick
 from prnuloc.evaluation.tables import TITLES, table, with_interval
 from prnuloc.imaging.reading import read_photo
@@ -189,7 +189,7 @@ def figure_3(evaluation: Evaluation, results: Path, dataset: Path, models: Path 
     soft = {(p["camera"], p["name"]): p for p in pick(evaluation.photos, quality=None, boundary="soft")}
     ratios, groups = [], []
     for folder in read_dataset(dataset, models):
-        camera = CameraModel.load(Store(results).model(folder, silent))
+        camera = CameraModel.load(model_path(folder, results, silent))
         for case in (case for case in folder.cases if case.truth and (case.camera, case.name) in soft):
             photo = read_photo(case.path)
             evidence = planes(analyse(photo.pixels, camera.noise), camera.fingerprint)

@@ -29,7 +29,7 @@ def trials(monkeypatch):
     seen, run_trial = [], experiment.run_trial
 
     def watched(trial):
-        seen.append((trial.methods, trial.quality))
+        seen.append((tuple(request["method"] for request in trial.requests.values()), trial.quality))
         return run_trial(trial)
 
     monkeypatch.setattr(experiment, "run_trial", watched)

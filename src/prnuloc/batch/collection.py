@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from prnuloc.batch.jobs import run_jobs
-from prnuloc.batch.output import assign_folders, holding, is_finished
+from prnuloc.batch.output import assign_folders, holding
+from prnuloc.batch.resume import is_finished, work_off
 from prnuloc.batch.tasks import Task
 from prnuloc.batch.workers import Workers
 from prnuloc.errors import ModelError, OutputError, PrnulocError, SettingsError
 from prnuloc.files import printable, refuse_inputs, write_folder_atomically
 from prnuloc.imaging.discovery import RESULT_IMAGES
 from prnuloc.imaging.photo import MAX_PIXELS
-from prnuloc.imaging.reading import read_photo
+from prnuloc.imaging.reading import file_sha256, read_photo
 from prnuloc.progress import Progress, silent
 from prnuloc.report.index import refuse_foreign_index, write_index
 from prnuloc.report.record import RECORD, Record, read_record
@@ -81,7 +81,7 @@ def _settle(
     settled = {}
     for place, (photo, folder) in enumerate(zip(photos, folders, strict=True)):
         try:
-            if is_finished(folder, photo, request, overwrite=overwrite):
+            if folder.exists() and is_finished(folder, file_sha256(photo), request, overwrite=overwrite):
                 settled[place] = Outcome(photo, folder=folder, reused=True)
                 progress("Checking earlier results", place + 1, len(photos))
         except PrnulocError as error:
@@ -97,15 +97,11 @@ def _run(
     workers: Workers,
     progress: Progress,
 ) -> Iterator[tuple[int, Outcome]]:
-    if not photos:
-        return
-    jobs = ((place, photo, workers.reachable(photo)) for place, photo in photos.items())
+    jobs = [(place, photo, workers.reachable(photo)) for place, photo in photos.items()]
     work = partial(_work, task, progress if workers.is_local and len(photos) == 1 else silent)
-    if len(photos) > 1:
-        progress("Photos", 0, len(photos))
     weight = partial(_memory_needed, task.pixels())
-    with closing(run_jobs(work, jobs, scheduler=workers, weight=weight)) as finishing:
-        for done, ((place, photo, _), files) in enumerate(finishing, 1):
+    with closing(work_off(work, jobs, workers, weight, progress)) as finishing:
+        for (place, photo, _), files in finishing:
             if isinstance(files, ModelError | SettingsError):
                 raise files
             if isinstance(files, PrnulocError):
@@ -114,7 +110,6 @@ def _run(
                 yield place, Outcome(photo, json.loads(files[RECORD]))
             else:
                 yield place, _store(photo, folders[place], files, overwrite)
-            progress("Photos", done, len(photos))
 
 
 def _work(task: Task, progress: Progress, job: _Job) -> dict[str, bytes]:

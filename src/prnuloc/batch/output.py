@@ -1,4 +1,4 @@
-"""The output folder of a collection: which subfolder is whose, and which results are finished."""
+"""The output folder of a collection: who may write to it, and which subfolder is whose."""
 
 import hashlib
 import os
@@ -11,22 +11,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from prnuloc.errors import OutputError, PhotoError
+from prnuloc.batch.resume import has_digest
+from prnuloc.errors import OutputError
 from prnuloc.files import PARTIAL, printable, writing
-from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress
 from prnuloc.report.index import INDEX, TABLE
-from prnuloc.report.record import REPORT, Record, read_record
+from prnuloc.report.record import REPORT, read_record
 
-_DIFFERENCES = {
-    "cameras": "another camera model",
-    "method": "another method",
-    "settings": "other settings",
-    "search": "another --search",
-    "case": "another case number",
-    "examiner": "another examiner",
-    "version": "another version of prnuloc",
-}
 _LONGEST_NAME = 200
 
 
@@ -94,41 +85,9 @@ def assign_folders(photos: list[Path], output: Path) -> list[Path]:
     return folders
 
 
-def is_finished(folder: Path, photo: Path, request: Record, *, overwrite: bool) -> bool:
-    """Whether the folder holds this photo's whole result for this request.
-
-    Raises
-    ------
-    OutputError
-        If it holds a result of anything else, and `overwrite` is not given.
-    """
-    record = read_record(folder)
-    if record is None:
-        return False
-    differences = [
-        words for key, words in _DIFFERENCES.items() if record["request"].get(key) != request.get(key)
-    ]
-    if record["photo"]["file_sha256"] != file_sha256(photo):
-        differences.insert(0, "another photo")
-    if differences and not overwrite:
-        raise OutputError(
-            f"{printable(folder)}: holds a result of {differences[0]}; use --overwrite to replace it"
-        )
-    return not differences and all(
-        _has_digest(folder / name, sha) for name, sha in record.get("files", {}).items()
-    )
-
-
 def _is_about(folder: Path, photo: Path) -> bool:
     record = read_record(folder)
-    return record is not None and _has_digest(photo, record["photo"]["file_sha256"])
-
-
-def _has_digest(path: Path, sha256: str) -> bool:
-    try:
-        return file_sha256(path) == sha256
-    except PhotoError:
-        return False
+    return record is not None and has_digest(photo, record["photo"]["file_sha256"])
 
 
 def _stem(photo: Path) -> str:

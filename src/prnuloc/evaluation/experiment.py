@@ -1,6 +1,8 @@
 """Running the paper's experiments on a dataset."""
 
 import base64
+import hashlib
+import json
 import os
 from collections.abc import Iterable
 from contextlib import closing
@@ -9,23 +11,25 @@ from numbers import Integral
 from pathlib import Path
 from typing import get_args
 
-from prnuloc.batch.jobs import run_jobs
 from prnuloc.batch.output import holding
+from prnuloc.batch.resume import is_finished, work_off
 from prnuloc.batch.tasks import shared_camera
 from prnuloc.batch.workers import Workers
+from prnuloc.clues.evidence_model import shipped
+from prnuloc.enrolment.passes import enroll
 from prnuloc.errors import PrnulocError, SettingsError
-from prnuloc.evaluation import store
 from prnuloc.evaluation.boundaries import boundary_types
 from prnuloc.evaluation.dataset import Camera, Case, read_dataset
 from prnuloc.evaluation.hosts import find_hosts
-from prnuloc.evaluation.outputs import refuse_foreign_files, write_outputs
+from prnuloc.evaluation.outputs import STORE, refuse_foreign_files, write_outputs
 from prnuloc.evaluation.statistics import MEASURES
 from prnuloc.evaluation.summary import Evaluation, Resample, Row
-from prnuloc.evaluation.trial import Scores, Trial, run_trial
+from prnuloc.evaluation.trial import Folders, Scores, Trial, read_scores, run_trial
 from prnuloc.examination import check_method
-from prnuloc.files import printable
+from prnuloc.files import printable, write_folder_atomically
+from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress, silent
-from prnuloc.report.record import program_version
+from prnuloc.report.record import RECORD, localization_request, program_version
 from prnuloc.settings import DEFAULT_METHOD, METHODS, PAPER_METHODS, Settings, method_name
 
 FilePath = str | os.PathLike[str]
@@ -81,10 +85,23 @@ def evaluate(
     types = boundary_types([case for camera in cameras for case in camera.cases], table)
     with holding(folder, progress):
         refuse_foreign_files(folder, [table] if table else [], overwrite=overwrite)
-        plan = _Plan(store.Store(folder), names, levels, settings, workers)
+        places: dict[Case, list[Folders]] = {}
+        hashes, weights = {}, {}
         for camera in cameras:
-            plan.add(camera, progress)
-        plan.run(progress)
+            path = workers.reachable(model_path(camera, folder, progress))
+            model = shared_camera(path)
+            hashes[printable(camera.name)] = model.sha256
+            asked = [localization_request(model.sha256, check_method(name, model), settings) for name in names]
+            for case in camera.cases:
+                photo, truth = file_sha256(case.path), case.truth and file_sha256(case.truth)
+                for quality in levels:
+                    requests = [request | {"truth": truth, "quality": quality} for request in asked]
+                    kept = {_kept_in(folder, photo, request): request for request in requests}
+                    places.setdefault(case, []).append(dict(zip(names, kept, strict=True)))
+                    if left := {at: r for at, r in kept.items() if not is_finished(at, photo, r, overwrite=True)}:
+                        files = workers.reachable(case.path), case.truth and workers.reachable(case.truth), path
+                        weights[Trial(*files, quality, settings, left)] = model.fingerprint.size * _BYTES_PER_PIXEL
+        _run(weights, workers, progress)
         progress("Writing tables and plots", 0, 1)
         evaluation = Evaluation(
             version=program_version(),
@@ -93,92 +110,64 @@ def evaluate(
             baseline=baseline,
             resample=resample,
             settings=asdict(settings),
-            models=plan.models,
-            photos=plan.photos(types),
+            evidence_model=shipped().sha256,
+            models=hashes,
+            photos=_rows(places, levels, types),
         )
-        write_outputs(evaluation, folder, {case: at[0] for case, at in plan.places.items() if case.truth})
+        write_outputs(evaluation, folder, {case: at[0] for case, at in places.items() if case.truth})
     return evaluation
 
 
-class _Plan:
-    """Where each photo's records belong, and the trials that make the missing ones."""
-
-    def __init__(
-        self,
-        kept: store.Store,
-        methods: list[str],
-        qualities: list[int | None],
-        settings: Settings,
-        workers: Workers,
-    ) -> None:
-        self._store, self._methods, self._qualities = kept, methods, qualities
-        self._settings, self._cluster = settings, workers
-        self.models: dict[str, str] = {}
-        self.places: dict[Case, list[Path]] = {}
-        self._trials: dict[Trial, Path] = {}
-        self._pixels: dict[Path, int] = {}
-
-    def add(self, camera: Camera, progress: Progress) -> None:
-        reachable = self._workers.reachable
-        path = reachable(self._store.model(camera, progress))
-        model = shared_camera(path)
-        for method in self._methods:
-            check_method(method, model)
-        self.models[printable(camera.name)], self._pixels[path] = model.sha256, model.fingerprint.size
-        for case in camera.cases:
-            self.places[case] = self._store.places(case, model.sha256, self._settings, self._qualities)
-            for quality, place in zip(self._qualities, self.places[case], strict=True):
-                if missing := tuple(m for m in self._methods if not store.is_finished(place, m)):
-                    trial = Trial(
-                        photo=reachable(case.path),
-                        truth=case.truth and reachable(case.truth),
-                        model=path,
-                        quality=quality,
-                        methods=missing,
-                        settings=self._settings,
-                    )
-                    self._trials[trial] = place
-
-    def run(self, progress: Progress) -> None:
-        """Stops at the first failure, since scores over some of the photos would mislead."""
-        if not self._trials:
-            return
-        progress("Photos", 0, len(self._trials))
-        outcomes = run_jobs(
-            run_trial,
-            self._trials,
-            scheduler=self._workers,
-            weight=lambda trial: self._pixels[trial.model] * _BYTES_PER_PIXEL,
-        )
-        with closing(outcomes):
-            for done, (trial, records) in enumerate(outcomes, 1):
-                if isinstance(records, PrnulocError):
-                    raise records
-                for method, record in records.items():
-                    store.save(self._trials[trial], method, record)
-                progress("Photos", done, len(self._trials))
-
-    def photos(self, types: dict[Case, str]) -> list[Row]:
-        """The rows of `Evaluation.photos`."""
-        thumbnails = [store.read(at[0], self._methods[0])["thumbnail"] for at in self.places.values()]
-        hosts = find_hosts(list(self.places), [base64.b64decode(text) for text in thumbnails])
-        return [
-            {
-                "quality": quality,
-                "camera": printable(case.camera),
-                "kind": case.kind,
-                "name": printable(case.name),
-                "boundary": types.get(case),
-                "host": host,
-                "methods": {method: _scores(store.read(place, method)) for method in self._methods},
-            }
-            for (case, places), host in zip(self.places.items(), hosts, strict=True)
-            for quality, place in zip(self._qualities, places, strict=True)
-        ]
+def model_path(camera: Camera, output: Path, progress: Progress) -> Path:
+    """The camera's model file. Without one of its own, the camera is enrolled, once."""
+    if camera.model is not None:
+        return camera.model
+    references = [file_sha256(photo) for photo in camera.references]
+    path = _kept_in(output, references, program_version(), shipped().sha256).with_suffix(".prnu")
+    if not path.exists():
+        try:
+            model = enroll(camera.references, progress=progress)
+        except PrnulocError as error:
+            raise type(error)(f"camera {printable(camera.name)}: {error}") from error
+        model.save(path)
+    return path
 
 
-def _scores(record: Scores) -> Scores:
-    return {key: value for key, value in record.items() if key in ("verdict", *MEASURES)}
+def _kept_in(output: Path, *inputs: object) -> Path:
+    return output / STORE / hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
+
+
+def _run(weights: dict[Trial, int], workers: Workers, progress: Progress) -> None:
+    """Stops at the first failure, since scores over some of the photos would mislead."""
+    with closing(work_off(run_trial, weights, workers, weights.__getitem__, progress)) as outcomes:
+        for _, records in outcomes:
+            if isinstance(records, PrnulocError):
+                raise records
+            for folder, record in records.items():
+                write_folder_atomically(folder, {RECORD: record}, overwrite=True)
+
+
+def _rows(places: dict[Case, list[Folders]], qualities: list[int | None], types: dict[Case, str]) -> list[Row]:
+    """The rows of `Evaluation.photos`."""
+    thumbnails = [read_scores(min(at[0].values()))["thumbnail"] for at in places.values()]
+    hosts = find_hosts(list(places), [base64.b64decode(text) for text in thumbnails])
+    return [
+        {
+            "quality": quality,
+            "camera": printable(case.camera),
+            "kind": case.kind,
+            "name": printable(case.name),
+            "boundary": types.get(case),
+            "host": host,
+            "methods": {method: _scores(folder) for method, folder in folders.items()},
+        }
+        for (case, at), host in zip(places.items(), hosts, strict=True)
+        for quality, folders in zip(qualities, at, strict=True)
+    ]
+
+
+def _scores(folder: Path) -> Scores:
+    return {key: value for key, value in read_scores(folder).items() if key in ("verdict", *MEASURES)}
 
 
 def _methods(methods: str | Iterable[str]) -> list[str]:

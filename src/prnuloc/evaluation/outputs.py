@@ -7,12 +7,12 @@ from pathlib import Path
 from prnuloc.evaluation.dataset import Case
 from prnuloc.evaluation.overlays import overlays
 from prnuloc.evaluation.plots import as_png, plots
-from prnuloc.evaluation.store import STORE
 from prnuloc.evaluation.summary import Evaluation
 from prnuloc.evaluation.tables import csv_files, markdown
+from prnuloc.evaluation.trial import Folders
 from prnuloc.files import refuse_existing, refuse_inputs, write_folder_atomically, writing
 
-REPORT, RESULTS = "report.md", "results.json"
+REPORT, RESULTS, STORE = "report.md", "results.json", "evaluation-progress"
 _NAMES = (
     REPORT,
     RESULTS,
@@ -33,7 +33,7 @@ def refuse_foreign_files(output: Path, inputs: Iterable[Path], *, overwrite: boo
         refuse_existing(output / name, overwrite=overwrite or (output / STORE).is_dir())
 
 
-def write_outputs(evaluation: Evaluation, output: Path, forgeries: dict[Case, Path]) -> None:
+def write_outputs(evaluation: Evaluation, output: Path, forgeries: dict[Case, Folders]) -> None:
     """Write tables, plots and JSON, and remove those of an earlier run that no longer apply."""
     figures = [*plots(evaluation), *([overlays(forgeries, evaluation.methods)] if forgeries else [])]
     contents = {

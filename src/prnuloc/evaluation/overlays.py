@@ -1,17 +1,15 @@
 """The paper's Fig. 12: some forgeries, with each method's hits and errors in colour."""
 
 import base64
-from pathlib import Path
 
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from prnuloc.evaluation import store
 from prnuloc.evaluation.dataset import Case
 from prnuloc.evaluation.masks import read_truth
-from prnuloc.evaluation.trial import Lattice, Scores
+from prnuloc.evaluation.trial import Folders, Lattice, Scores, read_scores
 from prnuloc.files import printable
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import as_bytes
@@ -21,7 +19,7 @@ _EXAMPLES, _COLUMNS = 6, 6
 _PREFERRED = ("learned", "eg-etps+mo+ms", "eg-etps+ms", "so+ms", "sg", "st")
 
 
-def overlays(places: dict[Case, Path], methods: list[str]) -> tuple[str, str, Figure]:
+def overlays(places: dict[Case, Folders], methods: list[str]) -> tuple[str, str, Figure]:
     """The file name, caption and figure, for forgeries evenly spaced among those whose records are given."""
     forgeries = list(places)
     chosen = [forgeries[round(i)] for i in np.linspace(0, len(forgeries) - 1, min(_EXAMPLES, len(forgeries)))]
@@ -36,7 +34,7 @@ def overlays(places: dict[Case, Path], methods: list[str]) -> tuple[str, str, Fi
         row[0].imshow(picture)
         row[0].set_title(f"forgery {number + 1}", fontsize=9)
         for method, axes in zip(shown, row[1:], strict=True):
-            record = store.read(places[case], method)
+            record = read_scores(places[case][method])
             axes.imshow(overlay(picture, lattice.truth.forged, _best_mask(record)))
             axes.set_title(f"{method}: {max(record['region']['curve']):.2f}", fontsize=9)
         for axes in row:

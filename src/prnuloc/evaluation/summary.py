@@ -8,12 +8,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from scipy.stats import binomtest
+
 from prnuloc.errors import DatasetError
 from prnuloc.evaluation.dataset import KINDS
 from prnuloc.evaluation.scores import THRESHOLDS
 from prnuloc.evaluation.statistics import MEASURES, STATISTICS, Sample, estimate
 from prnuloc.files import printable
-from prnuloc.report.rates import interval
 from prnuloc.result import Verdict
 
 Row = dict[str, Any]
@@ -36,6 +37,8 @@ class Evaluation:
     """The method from which differences are taken."""
     resample: Resample
     settings: dict[str, Any] = field(repr=False)
+    evidence_model: str | None = None
+    """Its SHA-256, which prnuloc 0.1.0 did not record."""
     models: dict[str, str] = field(repr=False)
     """The SHA-256 of each camera's model."""
     photos: list[Row] = field(repr=False)
@@ -46,7 +49,7 @@ class Evaluation:
         """Read a ``results.json``."""
         try:
             stored = json.loads(Path(path).read_bytes())
-            return cls(**{entry.name: stored[entry.name] for entry in fields(cls)})
+            return cls(**{entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored})
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DatasetError(
                 f"{printable(path)}: cannot be read as the results of an evaluation"
@@ -108,7 +111,8 @@ class Evaluation:
             for method in self.methods if photos else ():
                 given = [photo["methods"][method]["verdict"] for photo in photos]
                 counts = {verdict: given.count(verdict) for verdict in get_args(Verdict)}
-                low, high = (round(end, 4) for end in interval(counts["tampered"], len(photos)))
+                interval = binomtest(counts["tampered"], len(photos)).proportion_ci(method="wilson")
+                low, high = (round(float(end), 4) for end in interval)
                 key = {"quality": quality, "subset": subset, "kind": kind, "method": method}
                 rows.append({**key, "photos": len(photos), **counts, "low": low, "high": high})
         return rows

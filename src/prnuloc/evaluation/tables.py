@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import product
 
+from tabulate import tabulate
+
 from prnuloc.evaluation.statistics import MEASURES, RESAMPLES, STATISTICS
 from prnuloc.evaluation.summary import ALL, BOUNDARY_SUBSETS, CAMERA, Evaluation, Row, pick
 from prnuloc.report.index import as_text
@@ -101,7 +103,7 @@ def with_interval(row: Row, form: str = ".3f") -> str:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A Markdown table."""
-    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])
+    return tabulate(rows, headings, "github", disable_numparse=True)
 
 
 def escape(text: str) -> str:

@@ -20,16 +20,19 @@ from prnuloc.imaging.jpeg import decode_jpeg
 from prnuloc.imaging.photo import Photo, as_pixels
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import encode_jpeg, encode_png
+from prnuloc.report.record import Record, encode_record, read_record, trial_record
 from prnuloc.result import Result
 from prnuloc.settings import Settings
 
 Scores = dict[str, Any]
+Folders = dict[str, Path]
+"""Where the record of each method is kept."""
 
 _DIAGONAL = math.hypot(480, 270)
 """Masks are compared on a lattice of pixels with about this many along its diagonal."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """A job, which may run on another machine."""
 
@@ -37,12 +40,13 @@ class Trial:
     truth: Path | None
     model: Path
     quality: int | None
-    methods: tuple[str, ...]
     settings: Settings
+    requests: dict[Path, Record]
+    """One for each method, by the folder that is to keep its record."""
 
 
-def run_trial(trial: Trial) -> dict[str, Scores]:
-    """Each method's verdict, and for a forgery its scores and its best mask."""
+def run_trial(trial: Trial) -> dict[Path, bytes]:
+    """Each method's record: its verdict, and for a forgery its scores and its best mask."""
     photo = read_photo(trial.photo)
     lattice = Lattice(read_truth(trial.truth, photo.shape)) if trial.truth else None
     picture = base64.b64encode(thumbnail(photo.pixels)).decode()
@@ -53,14 +57,18 @@ def run_trial(trial: Trial) -> dict[str, Scores]:
     except PhotoError as error:  # Cameras may have photos of one name, so the message needs the whole path.
         raise PhotoError(f"{printable(trial.photo)}: {str(error).removeprefix(f'{photo.name}: ')}") from error
     records = {}
-    for method in trial.methods:
-        result = examination.result(method)
-        records[method] = {
-            "verdict": result.verdict,
-            "thumbnail": picture,
-            **(lattice.score(result) if lattice else {}),
-        }
+    for folder, request in trial.requests.items():
+        result = examination.result(request["method"])
+        scores = {"thumbnail": picture, **(lattice.score(result) if lattice else {})}
+        records[folder] = encode_record(trial_record(result, photo, request, scores))
     return records
+
+
+def read_scores(folder: Path) -> Scores:
+    """The verdict and scores of a finished trial."""
+    record = read_record(folder)
+    assert record is not None
+    return {"verdict": record["verdict"], **record["scores"]}
 
 
 class Lattice:

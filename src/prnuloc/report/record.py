@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
 from prnuloc.matching.identification import Match
@@ -18,8 +19,8 @@ from prnuloc.settings import Search, Settings
 
 RECORD, REPORT = "result.json", "report.html"
 FORMAT_VERSION = 1
-LOCALIZATION, IDENTIFICATION = "prnuloc-localization", "prnuloc-identification"
-_KEYS = {LOCALIZATION: {"match", "regions", "flags", "files"}, IDENTIFICATION: {"matches"}}
+LOCALIZATION, IDENTIFICATION, TRIAL = "prnuloc-localization", "prnuloc-identification", "prnuloc-trial"
+_KEYS = {LOCALIZATION: {"match", "regions", "flags", "files"}, IDENTIFICATION: {"matches"}, TRIAL: {"scores"}}
 
 Record = dict[str, Any]
 
@@ -34,13 +35,14 @@ def localization_request(
     camera_sha256: str,
     method: str,
     settings: Settings,
-    search: Search | None,
-    case: str | None,
-    examiner: str | None,
+    search: Search | None = None,
+    case: str | None = None,
+    examiner: str | None = None,
 ) -> Record:
     """Everything but the photo that a result depends on, as a record holds it."""
     return {
         **identification_request([camera_sha256], search),
+        "evidence_model": shipped().sha256,
         "method": method,
         "settings": json.loads(json.dumps(asdict(settings))),
         "case": case and printable(case),
@@ -83,6 +85,12 @@ def identification_record(matches: list[Match], photo: Photo, search: Search) ->
         "photo": _describe(photo),
         "request": identification_request([match.camera_sha256 for match in matches], search),
     }
+
+
+def trial_record(result: Result, photo: Photo, request: Record, scores: Record) -> Record:
+    """What `prnuloc.evaluate` keeps of one method on one photo."""
+    kept = {"verdict": result.verdict, "scores": scores, "photo": {"file_sha256": photo.file_sha256}}
+    return {"format": TRIAL, "format_version": FORMAT_VERSION, **kept, "request": request}
 
 
 def encode_record(record: Record) -> bytes:
