@@ -62,7 +62,9 @@ def test_error_rates_are_given_only_for_what_was_measured(case, tmp_path, monkey
     counts = {"pristine": [1, 30], "control": [0, 12], "forged": [80, 108]}
     monkeypatch.setattr(rates, "_table", lambda: {"dataset": "some photos", "methods": {"learned": counts}})
     page = prnuloc.write_report(*case, tmp_path / "measured").read_text()
-    assert all(text in page for text in ("1 of 30", "0.6% to 16.7%", "0 of 12", "28 of 108", "some photos"))
+    assert all(
+        text in page for text in ("1 of 30", "under 0.1% to 17.2%", "0 of 12", "28 of 108", "some photos")
+    )
     for name, value in {"method": "st", "settings": prnuloc.Settings(significance=0.5)}.items():
         page = prnuloc.write_report(replace(result, **{name: value}), *inputs, tmp_path / name).read_text()
         assert "not measured" in page and "1 of 30" not in page
@@ -77,6 +79,6 @@ def test_the_packaged_rates_are_counts_for_known_methods():
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 12), (1, 30), (54, 108), (5, 5)])
-def test_the_interval_is_wilsons(count, total):
-    expected = binomtest(count, total).proportion_ci(method="wilson")
+def test_the_interval_is_the_exact_one(count, total):
+    expected = binomtest(count, total).proportion_ci(method="exact")
     assert rates.interval(count, total) == pytest.approx(tuple(expected), abs=1e-6)

@@ -17,7 +17,7 @@ from prnuloc.imaging.discovery import RESULT_IMAGES
 from prnuloc.imaging.photo import MAX_PIXELS
 from prnuloc.imaging.reading import file_sha256, read_photo
 from prnuloc.progress import Progress, silent
-from prnuloc.report.index import refuse_foreign_index, write_index
+from prnuloc.report.listing import refuse_foreign_index, write_index
 from prnuloc.report.record import RECORD, Record, read_record
 
 _BYTES_PER_PIXEL = 60

@@ -15,8 +15,7 @@ from prnuloc.batch.resume import has_digest
 from prnuloc.errors import OutputError
 from prnuloc.files import PARTIAL, printable, writing
 from prnuloc.progress import Progress
-from prnuloc.report.index import INDEX, TABLE
-from prnuloc.report.record import REPORT, read_record
+from prnuloc.report.record import INDEX, REPORT, TABLE, read_record
 
 _LONGEST_NAME = 200
 

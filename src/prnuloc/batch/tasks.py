@@ -68,7 +68,7 @@ class Localization:
         result = localize(
             photo, camera, method=self.method, settings=self.settings, search=self.search, progress=progress
         )
-        return render_files(result, photo, camera, self.request())
+        return render_files(result, photo, camera, self.request(), indexed=True)
 
 
 @dataclass(frozen=True, kw_only=True)

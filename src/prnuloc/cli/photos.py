@@ -108,8 +108,7 @@ def _examine(
 ) -> int:
     from prnuloc.batch.collection import examine
     from prnuloc.imaging.discovery import find_photos
-    from prnuloc.report.index import INDEX
-    from prnuloc.report.record import REPORT
+    from prnuloc.report.record import INDEX, REPORT
 
     photos, counts = find_photos(paths), Counter[str]()
     with (

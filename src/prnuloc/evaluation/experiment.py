@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict
@@ -29,7 +30,7 @@ from prnuloc.examination import check_method
 from prnuloc.files import printable, write_folder_atomically
 from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress, silent
-from prnuloc.report.record import RECORD, localization_request, program_version
+from prnuloc.report.record import RECORD, Record, localization_request, program_version
 from prnuloc.settings import DEFAULT_METHOD, METHODS, PAPER_METHODS, Settings, method_name
 
 FilePath = str | os.PathLike[str]
@@ -85,23 +86,17 @@ def evaluate(
     types = boundary_types([case for camera in cameras for case in camera.cases], table)
     with holding(folder, progress):
         refuse_foreign_files(folder, [table] if table else [], overwrite=overwrite)
-        places: dict[Case, list[Folders]] = {}
-        hashes, weights = {}, {}
+        hashes, places, pixels = {}, {}, {}
         for camera in cameras:
-            path = workers.reachable(model_path(camera, folder, progress))
-            model = shared_camera(path)
+            model = shared_camera(path := workers.reachable(model_path(camera, folder, progress)))
             hashes[printable(camera.name)] = model.sha256
-            asked = [localization_request(model.sha256, check_method(name, model), settings) for name in names]
+            asked = [localization_request(model.sha256, check_method(m, model), settings) for m in names]
             for case in camera.cases:
-                photo, truth = file_sha256(case.path), case.truth and file_sha256(case.truth)
-                for quality in levels:
-                    requests = [request | {"truth": truth, "quality": quality} for request in asked]
-                    kept = {_kept_in(folder, photo, request): request for request in requests}
-                    places.setdefault(case, []).append(dict(zip(names, kept, strict=True)))
-                    if left := {at: r for at, r in kept.items() if not is_finished(at, photo, r, overwrite=True)}:
-                        files = workers.reachable(case.path), case.truth and workers.reachable(case.truth), path
-                        weights[Trial(*files, quality, settings, left)] = model.fingerprint.size * _BYTES_PER_PIXEL
-        _run(weights, workers, progress)
+                places[case], left = _find_unfinished(case, asked, levels, folder)
+                files = workers.reachable(case.path), case.truth and workers.reachable(case.truth), path
+                for quality, requests in left.items():
+                    pixels[Trial(*files, quality, settings, requests)] = model.fingerprint.size
+        _run(pixels, workers, progress)
         progress("Writing tables and plots", 0, 1)
         evaluation = Evaluation(
             version=program_version(),
@@ -137,9 +132,26 @@ def _kept_in(output: Path, *inputs: object) -> Path:
     return output / STORE / hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
 
 
-def _run(weights: dict[Trial, int], workers: Workers, progress: Progress) -> None:
+def _find_unfinished(
+    case: Case, asked: list[Record], qualities: list[int | None], output: Path
+) -> tuple[list[Folders], dict[int | None, dict[Path, Record]]]:
+    """By quality: the folders of a photo's records, and the requests of those that are still to be made."""
+    photo, truth = file_sha256(case.path), case.truth and file_sha256(case.truth)
+    places, left = [], defaultdict[int | None, dict[Path, Record]](dict)
+    for quality in qualities:
+        requests = [request | {"truth": truth, "quality": quality} for request in asked]
+        places.append({request["method"]: _kept_in(output, photo, request) for request in requests})
+        for folder, request in zip(places[-1].values(), requests, strict=True):
+            if not is_finished(folder, photo, request, overwrite=True):
+                left[quality][folder] = request
+    return places, left
+
+
+def _run(pixels: dict[Trial, int], workers: Workers, progress: Progress) -> None:
     """Stops at the first failure, since scores over some of the photos would mislead."""
-    with closing(work_off(run_trial, weights, workers, weights.__getitem__, progress)) as outcomes:
+    with closing(
+        work_off(run_trial, pixels, workers, lambda t: pixels[t] * _BYTES_PER_PIXEL, progress)
+    ) as outcomes:
         for _, records in outcomes:
             if isinstance(records, PrnulocError):
                 raise records
@@ -147,7 +159,9 @@ def _run(weights: dict[Trial, int], workers: Workers, progress: Progress) -> Non
                 write_folder_atomically(folder, {RECORD: record}, overwrite=True)
 
 
-def _rows(places: dict[Case, list[Folders]], qualities: list[int | None], types: dict[Case, str]) -> list[Row]:
+def _rows(
+    places: dict[Case, list[Folders]], qualities: list[int | None], types: dict[Case, str]
+) -> list[Row]:
     """The rows of `Evaluation.photos`."""
     thumbnails = [read_scores(min(at[0].values()))["thumbnail"] for at in places.values()]
     hosts = find_hosts(list(places), [base64.b64decode(text) for text in thumbnails])

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from prnuloc.evaluation.statistics import MEASURES, RESAMPLES, STATISTICS
 from prnuloc.evaluation.summary import ALL, BOUNDARY_SUBSETS, CAMERA, Evaluation, Row, pick
-from prnuloc.report.index import as_text
+from prnuloc.report.listing import as_text
 
 TITLES = {"best_mean": "best mean", "mean_peak": "mean peak", "mask": "default mask"}
 

@@ -2,10 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -17,9 +14,7 @@ from prnuloc.files import write_folder_atomically
 from prnuloc.imaging.photo import Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import encode_png
-from prnuloc.report.layers import Layers, draw_layers, heat_colours
-from prnuloc.report.pages import template
-from prnuloc.report.rates import interval, measured_rates
+from prnuloc.report.page import report_page
 from prnuloc.report.record import (
     RECORD,
     REPORT,
@@ -29,7 +24,6 @@ from prnuloc.report.record import (
     localization_request,
 )
 from prnuloc.result import Result
-from prnuloc.settings import Settings
 
 
 def write_report(
@@ -65,44 +59,16 @@ def write_report(
     return Path(folder) / REPORT
 
 
-def render_files(result: Result, photo: Photo, camera: CameraModel, request: Record) -> dict[str, bytes]:
+def render_files(
+    result: Result, photo: Photo, camera: CameraModel, request: Record, *, indexed: bool = False
+) -> dict[str, bytes]:
     """The files by name. The record comes last and holds the SHA-256 of the others."""
-    levels = cv2.convertScaleAbs(result.probability, alpha=255)
-    parts: list[Callable[[], Any]] = [
-        lambda: encode_png(levels),
-        lambda: draw_layers(result, photo, levels),
-        lambda: localization_record(result, photo, request),
-        lambda: encode_png(result.mask * np.uint8(255)),
-        lambda: template(REPORT),
-    ]
-    probability, layers, record, mask, _ = parallel_map(lambda part: part(), parts)
-    files = {"mask.png": mask, "probability.png": probability, REPORT: _page(result, record, camera, layers)}
+    record = localization_record(result, photo, request)
+    makers = {
+        "mask.png": lambda: encode_png(result.mask * np.uint8(255)),
+        "probability.png": lambda: encode_png(cv2.convertScaleAbs(result.probability, alpha=255)),
+        REPORT: lambda: report_page(result, photo, camera, record, indexed=indexed),
+    }
+    files = dict(zip(makers, parallel_map(lambda make: make(), makers.values()), strict=True))
     record["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     return {**files, RECORD: encode_record(record)}
-
-
-def _page(result: Result, record: Record, camera: CameraModel, layers: Layers) -> bytes:
-    defaults, settings = (list(_listed(asdict(chosen))) for chosen in (Settings(), result.settings))
-    page = template(REPORT).render(
-        record=record,
-        match=result.match,
-        camera=camera.summary(),
-        layers=layers,
-        heat_colours=heat_colours(),
-        settings=settings,
-        changed=[setting["option"] for setting in settings if setting not in defaults],
-        rates=measured_rates(result.method, result.settings),
-        interval=interval,
-    )
-    return page.encode()
-
-
-def _listed(settings: dict[str, Any], group: str = "") -> Iterator[dict[str, str]]:
-    """Each setting as text, under the name of its option."""
-    for field, value in settings.items():
-        name = field.replace("_", "-")
-        if isinstance(value, dict):
-            yield from _listed(value, name)
-        else:
-            text = "automatic" if value is None else ", ".join(f"{item:.10g}" for item in np.ravel(value))
-            yield {"group": group, "name": name, "option": f"{group}.{name}".lstrip("."), "value": text}

@@ -1,21 +1,17 @@
 """The error rates that were measured for each method, and the interval of a count."""
 
 from dataclasses import dataclass
-from math import sqrt
+
+from scipy.special import betaincinv
 
 from prnuloc.clues.evidence_model import shipped
 from prnuloc.settings import Settings
 
-_Z = 1.959964
-"""The normal quantile of a two-sided 95% interval."""
-
 
 def interval(count: int, total: int) -> tuple[float, float]:
-    """Wilson's 95% interval of the share ``count / total``; from 0 to 1 without any trials."""
-    centre = count + _Z**2 / 2
-    spread = _Z * sqrt(count * (total - count) / max(total, 1) + _Z**2 / 4)
-    low, high = (centre - spread) / (total + _Z**2), (centre + spread) / (total + _Z**2)
-    return (low if count > 0 else 0.0), (high if count < total else 1.0)
+    """The exact (Clopper-Pearson) 95% interval of ``count / total``. Importing scipy.stats takes too long."""
+    low = betaincinv(count, total - count + 1, 0.025) if count > 0 else 0.0
+    return low, betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from prnuloc.report.wording import VERDICTS
 from prnuloc.result import Result
 from prnuloc.settings import Search, Settings
 
-RECORD, REPORT = "result.json", "report.html"
+RECORD, REPORT, INDEX, TABLE = "result.json", "report.html", "index.html", "results.csv"
 FORMAT_VERSION = 1
 LOCALIZATION, IDENTIFICATION, TRIAL = "prnuloc-localization", "prnuloc-identification", "prnuloc-trial"
 _KEYS = {LOCALIZATION: {"match", "regions", "flags", "files"}, IDENTIFICATION: {"matches"}, TRIAL: {"scores"}}
