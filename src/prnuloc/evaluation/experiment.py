@@ -137,9 +137,10 @@ def _find_unfinished(
 ) -> tuple[list[Folders], dict[int | None, dict[Path, Record]]]:
     """By quality: the folders of a photo's records, and the requests of those that are still to be made."""
     photo, truth = file_sha256(case.path), case.truth and file_sha256(case.truth)
-    places, left = [], defaultdict[int | None, dict[Path, Record]](dict)
+    places: list[Folders] = []
+    left = defaultdict[int | None, dict[Path, Record]](dict)
     for quality in qualities:
-        requests = [request | {"truth": truth, "quality": quality} for request in asked]
+        requests: list[Record] = [request | {"truth": truth, "quality": quality} for request in asked]
         places.append({request["method"]: _kept_in(output, photo, request) for request in requests})
         for folder, request in zip(places[-1].values(), requests, strict=True):
             if not is_finished(folder, photo, request, overwrite=True):
