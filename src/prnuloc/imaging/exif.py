@@ -15,17 +15,26 @@ from prnuloc.imaging.photo import Metadata
 # Without a handler, every quirk of a tag would be printed.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
+_NAMES = ("Orientation", "Make", "Model", "ISOSpeedRatings", "FocalLength")
+"""What a main directory may hold."""
 _RENDERINGS = {2: "hdr", 3: "hdr", 6: "panorama", 7: "portrait-hdr", 8: "portrait"}
 _SCENES = {0: "standard", 1: "landscape", 2: "portrait", 3: "night"}
 
 
 def read_exif(data: bytes) -> Metadata:
-    """The metadata in a TIFF structure: an EXIF block, a TIFF file or most RAW files."""
-    tags: dict[str, Any] = {}
+    """The metadata in a TIFF structure: an EXIF block, or most RAW files."""
     with suppress(Exception), tifffile.TiffFile(io.BytesIO(data.removeprefix(b"Exif\0\0"))) as file:
-        for name in ("Orientation", "Make", "Model", "ISOSpeedRatings", "FocalLength", "ExifTag"):
-            tags[name] = file.pages.first.tags.valueof(name)
-        tags |= tags["ExifTag"] or {}
+        return read_tags([file.pages.first])
+    return Metadata()
+
+
+def read_tags(pages: list[tifffile.TiffPage]) -> Metadata:
+    """The metadata of these directories and of their EXIF directories. Later ones take precedence."""
+    tags: dict[str, Any] = {}
+    for page in pages:
+        tags |= {name: value for name in _NAMES if (value := page.tags.valueof(name)) is not None}
+        if isinstance(exif := page.tags.valueof("ExifTag"), dict):
+            tags |= exif
     orientation = int(_number(tags.get("Orientation")))
     return Metadata(
         orientation=orientation if orientation in ORIENTATIONS else 1,

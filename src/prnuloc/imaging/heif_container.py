@@ -31,11 +31,17 @@ class Container:
         self._data = memoryview(data)
         self._meta = dict(_boxes(dict(_boxes(self._data))[b"meta"][4:]))
         self._properties = self._read_properties()
+        self._primary = self._properties[int.from_bytes(self._meta[b"pitm"][4:])]
+
+    def shape(self) -> tuple[int, int]:
+        """The primary image's height and width as stored."""
+        extent = self._primary[b"ispe"]
+        return int.from_bytes(extent[8:12]), int.from_bytes(extent[4:8])
 
     def orientation(self) -> int:
         """The EXIF code of the primary image's rotation and mirroring; the EXIF tag need not agree."""
         stored = shown = np.arange(6).reshape(2, 3)
-        for kind, body in self._properties[int.from_bytes(self._meta[b"pitm"][4:])].items():
+        for kind, body in self._primary.items():
             if kind == b"irot":
                 shown = np.rot90(shown, body[0] & 3)
             elif kind == b"imir":

@@ -1,96 +1,161 @@
-"""Decoding JPEG strictly: any damage to the pixel data is refused, while quirks of the header are mended."""
+"""Decoding JPEG. Blocks that are lacking or garbled are refused; padding and quirks of the header are not."""
 
+import io
 import re
 import struct
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
-import simplejpeg
 
-from prnuloc.errors import PhotoError
+from prnuloc.imaging.colour import without_inverted_ink
 from prnuloc.imaging.exif import read_exif
+from prnuloc.imaging.jpeg_blocks import Damage, lookup_table, walk_scan
 from prnuloc.imaging.photo import Metadata, check_size
 
-_MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
+_MARKER = re.compile(rb"\xff([\xc0-\xcf\xd9-\xfe])")
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_SEQUENTIAL = (0xC0, 0xC1)
-_LUMA_AC = 0x10
-_BLANKED = bytes(256)
-_HUFFMAN, _SCAN, _JFIF, _EXIF, _ADOBE = 0xC4, 0xDA, 0xE0, 0xE1, 0xEE
-_PLAIN_JFIF = b"JFIF\0\1\1\0\0\1\0\1\0\0"
-_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
+_PROGRESSIVE, _LOSSLESS = 0xC2, 0xC3
+_HUFFMAN, _END, _SCAN, _RESTART_INTERVAL, _EXIF = 0xC4, 0xD9, 0xDA, 0xDD, 0xE1
+_CAUSES = {
+    Damage.LACKING: "some of its blocks are lacking",
+    Damage.GARBLED: "some of its blocks are garbled",
+    Damage.TRAILER: "some of its blocks are garbled",
+    Damage.BLANK: "part of the file is blank",
+}
 
 
-@dataclass
-class _Header:
-    """What precedes the first scan's data."""
-
-    segments: list[bytes] = field(default_factory=list)
-    """Those that the decoder needs, with their markers."""
-    exif: bytes = b""
-    frame: int = 0
-    components: int = 0
-    zeros_end_a_block: bool | None = None
-    end: int = 2
+def check_jpeg_header(file: BinaryIO) -> None:
+    """Refuse a photo that is too large before reading its file."""
+    for marker, body in _segments(file):
+        if marker in _FRAMES:
+            check_size(*struct.unpack_from(">HH", body, 1))
+            break
 
 
 def decode_jpeg(data: bytes) -> tuple[np.ndarray, Metadata]:
-    """The first image of a JPEG or MPO file, H x W x C uint8."""
-    header = _read_header(data)
-    stream = b"".join([b"\xff\xd8", *header.segments, memoryview(data)[header.end :]])
-    colorspace = "GRAY" if header.components == 1 else "RGB"
-    end, padding = data.find(b"\xff\xd9", header.end), 0
-    try:
-        pixels = simplejpeg.decode_jpeg(stream, colorspace, strict=True)
-    except ValueError as error:
-        # Some cameras pad the last block with zeros.
-        padding = int(left_over[1]) if (left_over := _LEFT_OVER.search(str(error))) else 0
-        if not padding or data.count(0, end - padding, end) < padding:
-            raise PhotoError(f"damaged or unsupported JPEG data ({error})") from error
-        pixels = simplejpeg.decode_jpeg(stream, colorspace, strict=False)
-    # Zeros always decode, but a long run of them is picture only where they stand for empty blocks.
-    zeros_are_suspect = padding or (header.frame in _SEQUENTIAL and header.zeros_end_a_block is False)
-    if zeros_are_suspect and data.find(_BLANKED, header.end, end - padding) >= 0:
-        raise PhotoError("damaged JPEG data (part of the file is blank)")
-    return pixels, read_exif(header.exif)
-
-
-def _read_header(data: bytes) -> _Header:
-    """Walk the segments, leaving out stray bytes and metadata, which a strict decoder would trip over."""
-    header = _Header()
-    while found := _MARKER.search(data, header.end):
-        marker, start = found[1][0], found.end()
-        header.end = start + max(2, int.from_bytes(data[start : start + 2]))
-        body = data[start + 2 : header.end]
-        if header.end > len(data):
+    """The first image of a JPEG or MPO file, H x W (x 3)."""
+    pixels = imagecodecs.jpeg8_decode(b"".join([memoryview(data)[: check_blocks(data)], b"\xff\xd9"]))
+    exif, depth = b"", 8
+    for marker, body in _segments(io.BytesIO(data)):
+        if marker == _EXIF and body.startswith(b"Exif\0"):
+            exif = exif or body[6:]
+        elif marker in _FRAMES:
+            depth = body[0]
+        elif marker == _SCAN:
             break
-        if marker in _FRAMES and len(body) >= 6:
-            height, width, header.components = struct.unpack_from(">HHB", body, 1)
-            header.frame = marker
-            check_size(height, width)
-        elif marker == _EXIF and body.startswith(b"Exif\0"):
-            header.exif = header.exif or body[6:]
-        elif marker == _HUFFMAN and header.zeros_end_a_block is None:
-            header.zeros_end_a_block = _zeros_end_a_block(body)
-        elif marker == _SCAN and header.frame in _SEQUENTIAL:
-            body = body[:-3] + b"\0\x3f\0"  # Some phones leave these three unused fields at zero.
-        if marker == _JFIF and body.startswith(b"JFIF\0"):
-            header.segments.append(_segment(marker, _PLAIN_JFIF))
-        elif marker < _JFIF or marker == _ADOBE:
-            header.segments.append(_segment(marker, body))
-        if marker == _SCAN:
-            return header
-    raise PhotoError("damaged JPEG data (the file ends before its pixels begin)")
+    if pixels.shape[2:] == (4,):
+        pixels = without_inverted_ink(pixels, depth)
+    return pixels if depth == 8 else pixels / np.float32(2**depth - 1), read_exif(exif)
 
 
-def _segment(marker: int, body: bytes) -> bytes:
-    return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+def check_blocks(data: bytes) -> int:
+    """Where the first image's coded data ends. Raises `ValueError` unless all of it is there."""
+    file, frame, tables, interval = io.BytesIO(data), None, dict(_standard_tables()), 0
+    for marker, body in _segments(file):
+        if marker in _FRAMES:
+            frame = _Frame(marker, body)
+        elif marker == _HUFFMAN:
+            tables |= _definitions(body)
+        elif marker == _RESTART_INTERVAL:
+            interval = int.from_bytes(body)
+        elif marker == _SCAN and frame and frame.is_countable:
+            file.seek(frame.walk(data, file.tell(), body, tables, interval))
+            if frame.is_complete():
+                return file.tell()
+        elif marker == _END and frame and (frame.nonzero or not frame.is_countable):
+            return file.tell() - 2  # A progression may stop short of the last bits.
+    raise ValueError("the file ends before its pixels do")
 
 
-def _zeros_end_a_block(tables: bytes) -> bool | None:
-    """Whether the code of all zeros ends a block of luma, if these Huffman tables include that one."""
-    while len(tables) > 17:
-        if tables[0] == _LUMA_AC:
-            return tables[17] == 0
-        tables = tables[17 + sum(tables[1:17]) :]
-    return None
+class _Frame:
+    """An image's layout, and what its scans have brought so far."""
+
+    def __init__(self, marker: int, body: bytes) -> None:
+        self._marker = marker
+        self._side = 1 if marker == _LOSSLESS else 8
+        """Of a block. A lossless sample is coded like the DC coefficient."""
+        self.is_countable = marker <= _LOSSLESS
+        """False for arithmetic coding, where only the end marker shows that all is there."""
+        self._shape = np.array(struct.unpack_from(">HH", body, 1))
+        check_size(*self._shape)
+        self._names = list(body[6::3])
+        self._sampling = np.array([divmod(factors, 16)[::-1] for factors in body[7::3]])
+        if not (self._shape.all() and self._sampling.all()):
+            raise ValueError("the frame's header is invalid")
+        self._awaited = set(product(range(len(self._names)), range(self._side**2)))
+        self.nonzero: dict[int, np.ndarray] = {}
+        """Of each component that a progression has brought AC coefficients of; see `walk_scan`."""
+
+    def is_complete(self) -> bool:
+        return not self._awaited
+
+    def walk(self, data: bytes, start: int, header: bytes, tables: dict[int, bytes], interval: int) -> int:
+        """Check the scan at `start`, and return where it ends."""
+        components, names = [], list(self._names)
+        for name in header[1:-3:2]:
+            components.append(names.index(name))
+            names[components[-1]] = -1  # Some encoders give all components one name.
+        # Some phones leave the last three fields at zero where they are unused.
+        first, last, bits = header[-3:] if self._marker == _PROGRESSIVE else (0, self._side**2 - 1, 0)
+        units, blocks = self._units(components)
+        if not first <= last < 64 or not 0 < sum(blocks) <= (1 if first else 10):
+            raise ValueError("a scan's header is invalid")
+        pairs = [
+            [lookup_table(tables.get(key, bytes(16))) for key in (choice >> 4, 16 + (choice & 15))]
+            for choice in header[2:-3:2]
+        ]
+        nonzero = np.zeros(units if first else 0, np.int64)
+        if first:
+            nonzero = self.nonzero.setdefault(components[0], nonzero)
+        damage, end = walk_scan(
+            np.frombuffer(data, np.uint8),
+            start,
+            np.repeat(pairs, blocks, axis=0),
+            units,
+            interval or units,
+            (first, last, bits >> 4),
+            nonzero,
+        )
+        if bits & 15 == 0:
+            self._awaited -= set(product(components, range(first, last + 1)))
+        if damage and not (damage == Damage.TRAILER and self.is_complete()):
+            raise ValueError(_CAUSES[damage])
+        return end
+
+    def _units(self, components: list[int]) -> tuple[int, list[int]]:
+        """The minimum coded units in a scan, and each component's blocks in one of them."""
+        sampling, largest = self._sampling[components], self._sampling.max(axis=0)
+        lone = len(components) == 1
+        rows, columns = -(-(self._shape * (sampling[0] if lone else 1)) // (self._side * largest))
+        return int(rows * columns), [1] if lone else sampling.prod(axis=1).tolist()
+
+
+def _segments(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Each marker from the file's position on, with its body. Stray bytes are passed over."""
+    while len(chunk := file.read(4096)) > 1:
+        if found := _MARKER.search(chunk):
+            file.seek(found.end() - len(chunk), io.SEEK_CUR)
+            marker = found[1][0]
+            yield marker, b"" if marker == _END else file.read(max(int.from_bytes(file.read(2)) - 2, 0))
+        else:
+            file.seek(-1, io.SEEK_CUR)
+
+
+def _definitions(body: bytes) -> dict[int, bytes]:
+    """The Huffman tables of a segment, by class and number."""
+    tables = {}
+    while len(body) > 16:
+        end = 17 + sum(body[1:17])
+        tables[body[0]], body = body[1:end], body[end:]
+    return tables
+
+
+@cache
+def _standard_tables() -> dict[int, bytes]:
+    """Those of annex K, which the frames of a video leave out."""
+    sample = io.BytesIO(imagecodecs.jpeg8_encode(np.zeros((8, 8, 3), np.uint8), optimize=False))
+    return _definitions(b"".join(body for marker, body in _segments(sample) if marker == _HUFFMAN))

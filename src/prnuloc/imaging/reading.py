@@ -3,8 +3,7 @@
 import hashlib
 import os
 import stat
-import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -14,17 +13,23 @@ import numpy as np
 from prnuloc.errors import PhotoError
 from prnuloc.files import printable
 from prnuloc.imaging.formats import SIGNATURE_SIZE, format_of
-from prnuloc.imaging.heic import decode_heic
-from prnuloc.imaging.jpeg import decode_jpeg
+from prnuloc.imaging.heic import check_heic_header, decode_heic
+from prnuloc.imaging.jpeg import check_jpeg_header, decode_jpeg
 from prnuloc.imaging.photo import Metadata, Photo, PhotoSource, as_pixels
 from prnuloc.imaging.png import check_png_header, decode_png
 from prnuloc.imaging.raw import decode_raw
 from prnuloc.imaging.tiff import check_tiff_header, decode_tiff
-from prnuloc.imaging.webp import decode_webp
+from prnuloc.imaging.webp import check_webp_header, decode_webp
 
-_HEADER_CHECKS = {"PNG": check_png_header, "TIFF": check_tiff_header}
-_DECODERS = {"JPEG": decode_jpeg, "PNG": decode_png, "TIFF": decode_tiff, "WebP": decode_webp}
-_DECODERS |= {"HEIC": decode_heic, "RAW": decode_raw}
+_READERS: dict[str, tuple[Callable[[BinaryIO], None], Callable[[bytes], tuple[np.ndarray, Metadata]]]] = {
+    "JPEG": (check_jpeg_header, decode_jpeg),
+    "PNG": (check_png_header, decode_png),
+    "TIFF": (check_tiff_header, decode_tiff),
+    "WebP": (check_webp_header, decode_webp),
+    "HEIC": (check_heic_header, decode_heic),
+    "RAW": (lambda file: None, decode_raw),
+}
+"""Each format's check of the size in a file's header, and its decoder."""
 
 
 def read_photo(source: PhotoSource) -> Photo:
@@ -47,6 +52,13 @@ def read_photo(source: PhotoSource) -> Photo:
         return Photo(as_pixels(array), printable(path.name), path, hashlib.sha256(data).hexdigest(), metadata)
 
 
+def read_samples(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    """A file's pixels as `read_photo` gives them, and its H x W alpha if it has one."""
+    with _opened(path) as file:
+        array = np.atleast_3d(_decode(file, path.suffix)[1])
+        return as_pixels(array), array[..., -1] if array.shape[2] in (2, 4) else None
+
+
 def file_sha256(path: Path) -> str:
     """What `read_photo` would give as `Photo.file_sha256`, without decoding."""
     with _opened(path) as file:
@@ -57,6 +69,8 @@ def file_sha256(path: Path) -> str:
 def _opened(path: Path) -> Iterator[BinaryIO]:
     """Open a regular file, and put its name on every failure."""
     try:
+        if "\0" in str(path):
+            raise PhotoError("a path cannot hold a NUL character")
         if stat.S_ISDIR(mode := path.stat().st_mode):
             next(path.iterdir(), None)  # A folder that cannot be listed is reported as that.
             raise PhotoError("is a folder, not a photo")
@@ -76,12 +90,14 @@ def _decode(file: BinaryIO, suffix: str) -> tuple[bytes, np.ndarray, Metadata]:
         raise PhotoError("the file is empty")
     if (kind := format_of(start, suffix)) is None:
         raise PhotoError("is not a JPEG, PNG, TIFF, WebP, HEIC or RAW file")
+    check_header, decode = _READERS[kind]
     try:
         file.seek(0)
-        if kind in _HEADER_CHECKS:
-            _HEADER_CHECKS[kind](file)
+        check_header(file)
         file.seek(0)
         data = file.read()
-        return data, *_DECODERS[kind](data)
-    except (ValueError, RuntimeError, LookupError, struct.error) as error:
-        raise PhotoError(f"damaged or unsupported {kind} data ({error})") from error
+        return data, *decode(data)
+    except (PhotoError, MemoryError):
+        raise
+    except Exception as error:  # Decoders have no common class for the ways in which a file can be wrong.
+        raise PhotoError(f"damaged or unsupported {kind} data ({str(error).strip()})") from error
