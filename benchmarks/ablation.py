@@ -30,7 +30,7 @@ def variants(pixels: np.ndarray, camera: prnuloc.CameraModel) -> Iterator[tuple[
     """Each variant's name and probability map."""
     assert camera.prior is not None
     cells, prior = measure_cells(analyse(pixels), camera.fingerprint), camera.prior
-    evidence = gather(cells, shipped(), enlarge(prior.sensitivity, cells.coverage.shape, None), prior.effects)
+    evidence = gather(cells, shipped(), enlarge(prior.quality, cells.coverage.shape, None), prior.effects)
     features, score, expected = cells.features, evidence.score, calibrate(evidence).expected
 
     def pooled(looks: np.ndarray, scores: np.ndarray, means: np.ndarray) -> np.ndarray:

@@ -118,13 +118,11 @@ def frames(cameras: Cameras) -> None:
         pristine = list(islice(cycle(photos(folder, "pristine")), 6))
         assert camera.prior is not None
         prior = camera.prior
-        zones = cv2.resize(
-            mosaic([prior.sensitivity] * 6), prior.sensitivity.shape, interpolation=cv2.INTER_AREA
-        )
+        zones = cv2.resize(mosaic([prior.quality] * 6), prior.quality.shape, interpolation=cv2.INTER_AREA)
         big = replace(
             camera,
             fingerprint=mosaic([camera.fingerprint] * 6),
-            prior=prior._replace(sensitivity=zones),
+            prior=replace(prior, quality=zones),
         )
         untouched.append((mosaic(pristine), big))
         if "canon" in folder.name:

@@ -118,7 +118,10 @@ class Examination:
                 flags["resized"] = _RESIZED
         else:
             mask, assessable = np.zeros((2, *self.photo.shape), bool)
-            findings, prior = Findings(mask=mask, assessable=assessable), self.camera.prior
+            findings, prior = (
+                Findings(mask=mask, doubtful_mask=mask, assessable=assessable),
+                self.camera.prior,
+            )
             verdict, reason = judge_unmatched(self.match, prior and prior.expected_pce(self.survey.evidence))
         return Result(
             verdict=verdict,
@@ -126,6 +129,11 @@ class Examination:
             mask=findings.mask,
             assessable=findings.assessable,
             regions=findings.regions,
+            doubtful=findings.doubtful,
+            doubtful_mask=findings.doubtful_mask,
+            outside=np.zeros(self.photo.shape, bool),
+            advice="",
+            error_rates=None,
             smallest_edit=findings.smallest_edit,
             match=self.match,
             flags=flags,

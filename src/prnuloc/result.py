@@ -12,19 +12,49 @@ from prnuloc.settings import Settings
 Verdict = Literal["tampered", "no-tampering-found", "inconclusive", "camera-not-matched"]
 
 
+Box = tuple[int, int, int, int]
+"""Left, top, right, bottom in the photo's stored pixels; right and bottom are exclusive."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ground:
+    """One reason to think that a region's pixels came from elsewhere."""
+
+    kind: Literal["pattern-missing", "copied", "pattern-displaced"]
+    description: str
+    """A sentence with the figures."""
+    p_value: float
+    """The share of untouched photos that show so strong a clue, of any kind, anywhere."""
+    source: Box | None = None
+    """Where in this photo's frame the pixels came from."""
+    camera: str | None = None
+    """The name of the donor model whose pattern they carry."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Region:
-    """A connected area from which the sensor pattern is significantly missing."""
+    """An area whose pixels came from elsewhere, or are suspected to."""
 
     area: int
     """Pixels."""
-    box: tuple[int, int, int, int]
-    """Left, top, right, bottom in the photo's stored pixels; right and bottom are exclusive."""
+    box: Box
     expected_correlation: float
     """With the fingerprint, had the area been untouched."""
     observed_correlation: float
     p_value: float
-    """The chance that an untouched photo shows such a deficit anywhere."""
+    """The smallest of its grounds'."""
+    grounds: tuple[Ground, ...]
+    """The strongest first."""
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """How often the verdict was wrong on photos like this one."""
+
+    basis: str
+    """What they were measured on, as a sentence."""
+    rows: tuple[tuple[str, int, int], ...]
+    """Each kind of error in words, how often it happened, and in how many photos."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,14 +64,23 @@ class Result:
     verdict: Verdict
     reason: str
     """The verdict's grounds, in plain words."""
+    advice: str
+    """What to do next, if anything."""
     mask: np.ndarray = field(repr=False)
     """The decision, bool; empty unless the verdict is ``"tampered"``."""
     assessable: np.ndarray = field(repr=False)
     """Bool; false where the sensor pattern is too weak to tell."""
     regions: tuple[Region, ...]
     """The parts of `mask`, most significant first."""
+    doubtful: tuple[Region, ...]
+    """Regions that are suspect but unproven."""
+    doubtful_mask: np.ndarray = field(repr=False)
+    outside: np.ndarray = field(repr=False)
+    """Bool: borders, filled corners, and areas that the examiner left out."""
     smallest_edit: int | None
-    """Roughly the side in pixels of the smallest square edit that would show in a typical assessable area."""
+    """The side in pixels of the smallest square edit that is found 9 times in 10, if there is one."""
+    error_rates: ErrorRates | None = field(repr=False)
+    """None unless the settings are the defaults."""
     match: Match
     flags: dict[str, str]
     """Cautions by name, each with its explanation."""

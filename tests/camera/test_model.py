@@ -29,18 +29,25 @@ def test_a_saved_model_loads_unchanged(model, tmp_path):
     assert json.loads(json.dumps(loaded.summary())) == model.summary() | {"name": "Körper 1"}
     assert loaded.references == model.references
     np.testing.assert_array_equal(loaded.predictor.table, model.predictor.table)
-    np.testing.assert_array_equal(loaded.prior.pack(), model.prior.pack())
+    np.testing.assert_array_equal(loaded.prior.quality, model.prior.quality)
     with np.load(path, allow_pickle=False) as arrays:
         np.testing.assert_array_equal(arrays["fingerprint"], model.fingerprint)
 
 
-def test_a_version_1_file_opens():
+def test_a_version_1_file_opens_whole(tmp_path):
     camera = CameraModel.load(VERSION_1)
     assert (camera.shape, camera.noise.sigma, list(camera.predictor.scales)) == ((64, 96), 3, [32, 48])
     assert [reference.name for reference in camera.references] == [f"array {n}" for n in range(1, 7)]
     assert camera.set_aside[0].reason == "a duplicate of array 1"
-    assert camera.prior is not None
-    assert replace(camera).sha256 == camera.sha256
+    camera.save(tmp_path / "new.prnu")
+    again = CameraModel.load(tmp_path / "new.prnu")
+    assert (camera.format_version, again.format_version, again.references) == (1, 2, camera.references)
+    with np.load(VERSION_1) as stored:
+        for model in (camera, again):
+            prior = model.prior
+            np.testing.assert_array_equal(stored["prior"], [prior.gain, *prior.effects, *prior.quality.flat])
+            np.testing.assert_array_equal(stored["fingerprint"], model.fingerprint)
+            np.testing.assert_array_equal(stored["theta"], model.predictor.theta)
 
 
 def test_saving_replaces_nothing_unasked(model, tmp_path):
@@ -84,8 +91,8 @@ def test_foreign_files_are_named_as_such(tmp_path):
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.prnu", "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr("manifest.json", json.dumps({"format": archive.FORMAT, "version": 2}))
-    assert_refused(tmp_path / "new.prnu", "version 2.*upgrade")
+        file.writestr("manifest.json", json.dumps({"format": archive.FORMAT, "version": 3}))
+    assert_refused(tmp_path / "new.prnu", "version 3.*upgrade")
 
 
 @pytest.mark.parametrize(
@@ -98,6 +105,14 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
         lambda manifest, arrays: arrays.pop("theta"),
         lambda manifest, arrays: arrays.update(prior=np.ones(3)),
         lambda manifest, arrays: arrays["fingerprint"].fill(np.nan),
+        lambda manifest, arrays: arrays["fingerprint"].fill(1e30),
+        lambda manifest, arrays: arrays["prior"].fill(1e30),
+        lambda manifest, arrays: arrays["prior"].fill(0),
+        lambda manifest, arrays: arrays["theta"].fill(1e300),
+        lambda manifest, arrays: arrays["r2"].fill(1e300),
+        lambda manifest, arrays: arrays["scales"].__imul__(10**9),
+        lambda manifest, arrays: manifest["references"][0].update(pce=1e300),
+        lambda manifest, arrays: manifest["references"][0].update(orientation=99),
         lambda manifest, arrays: arrays.update(fingerprint=np.zeros(64, np.float32)),
     ],
 )

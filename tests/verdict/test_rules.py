@@ -8,15 +8,20 @@ from prnuloc.verdict.rules import judge_matched, judge_unmatched
 
 
 def findings(assessable=1.0, **others):
-    return Findings(mask=np.zeros(100, bool), assessable=np.arange(100) < 100 * assessable, **others)
+    return Findings(
+        mask=np.zeros(100, bool),
+        doubtful_mask=np.zeros(100, bool),
+        assessable=np.arange(100) < 100 * assessable,
+        **others,
+    )
 
 
 @pytest.mark.parametrize(
     ("found", "verdict"),
     [
-        (findings(regions=("one",), doubted=True), "tampered"),
+        (findings(regions=("one",), doubtful=("one",)), "tampered"),
         (findings(smallest_edit=100), "no-tampering-found"),
-        (findings(smallest_edit=100, doubted=True), "inconclusive"),
+        (findings(smallest_edit=100, doubtful=("one",)), "inconclusive"),
         (findings(0.1, smallest_edit=100), "inconclusive"),
         (findings(), "inconclusive"),
     ],

@@ -12,7 +12,7 @@ NOTHING = np.zeros(GRID, bool)
 
 
 def evidence(mean, seed=0, trait=0.0):
-    traits = np.zeros((TRAITS, *GRID), np.float32)
+    traits = np.zeros((len(TRAITS), *GRID), np.float32)
     traits[1] = trait - np.mean(trait)
     score = (mean + np.random.default_rng(seed).standard_normal(GRID)).astype(np.float32)
     return Evidence(
@@ -20,7 +20,7 @@ def evidence(mean, seed=0, trait=0.0):
         score=score,
         predicted=np.ones(GRID, np.float32),
         traits=traits,
-        prior_effects=np.zeros(TRAITS),
+        prior_effects=np.zeros(len(TRAITS)),
     )
 
 

@@ -18,7 +18,7 @@ from prnuloc.errors import ModelError
 from prnuloc.files import printable
 
 FORMAT = "prnuloc-camera"
-VERSION = 1
+VERSION = 2
 
 _MANIFEST = "manifest.json"
 _PLACEHOLDER = b"?" * 64
@@ -63,7 +63,7 @@ def write_archive(
 ) -> str:
     """Pass the file's bytes to `write`, and return their SHA-256. The same contents give the same bytes."""
     stream = _Sealer(write)
-    text = json.dumps({"format": FORMAT, "version": VERSION, **manifest}, indent=1, allow_nan=False)
+    text = json.dumps({"format": FORMAT, "version": VERSION} | dict(manifest), indent=1, allow_nan=False)
     with zipfile.ZipFile(stream, "w") as archive:  # type: ignore[call-overload]
         archive.comment = _PLACEHOLDER
         archive.writestr(_member(_MANIFEST), text)
@@ -108,9 +108,9 @@ def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
         manifest = json.loads(member.read(_LONGEST_MANIFEST))
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise ModelError(_FOREIGN)
-    if (version := manifest.get("version")) != VERSION:
+    if (version := manifest.get("version")) not in range(1, VERSION + 1):
         raise ModelError(
-            f"the model has format version {version!a:.20}, and this prnuloc reads version {VERSION}; "
+            f"the model has format version {version!a:.20}, and this prnuloc reads up to version {VERSION}; "
             "upgrade prnuloc"
         )
     return manifest

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from prnuloc.camera import archive, exchange
-from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside
-from prnuloc.clues.missing.calibration import Prior
+from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside, Tally, Validation
+from prnuloc.clues.missing.calibration import TRAITS
+from prnuloc.clues.missing.prior import Prior
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.files import printable, write_atomically
@@ -21,6 +22,9 @@ from prnuloc.paper.predictor import Predictor
 from prnuloc.settings import NoiseSettings
 
 FilePath = str | os.PathLike[str]
+
+_LARGEST_VALUE = 1e5
+"""Of a fingerprint. Enrolment gives a few grey levels, and an import has a deviation of 1."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,10 +42,15 @@ class CameraModel:
     set_aside: tuple[SetAside, ...] = field(default=(), repr=False)
     advice: tuple[str, ...] = field(default=(), repr=False)
     """What is weak about the model and how to mend it, in sentences."""
+    validation: Validation | None = field(default=None, repr=False)
+    """This camera's own error rates, if enrolment was asked to measure them."""
     device: str | None = None
     """Make and model, from the references' EXIF data."""
     name: str = "camera"
     """The stem of the file it was loaded from. The name is not part of the file."""
+
+    format_version: int = field(default=archive.VERSION, repr=False)
+    """Of the file it was loaded from. `save` writes the newest."""
 
     def __post_init__(self) -> None:
         fingerprint, prior = self.fingerprint, self.prior
@@ -50,8 +59,8 @@ class CameraModel:
             and (fingerprint.ndim, fingerprint.dtype) == (2, np.float32)
             and fingerprint.flags.c_contiguous
             and min(fingerprint.shape) >= SMALLEST_SIDE
-            and np.isfinite(fingerprint.sum())
-            and (prior is None or np.isfinite(prior.pack()).all())
+            and max(-float(fingerprint.min()), float(fingerprint.max())) < _LARGEST_VALUE
+            and (prior is None or prior.is_plausible())
             and all(len(reference.noise_sample) * 8 == SAMPLE_SIZE for reference in self.references)
         ):
             raise ModelError("the camera model's arrays are inconsistent")
@@ -118,7 +127,7 @@ class CameraModel:
         return {
             "name": self.name,
             "sha256": self.sha256,
-            "format_version": archive.VERSION,
+            "format_version": self.format_version,
             "height": self.shape[0],
             "width": self.shape[1],
             "imported": not self.references,
@@ -136,6 +145,7 @@ class CameraModel:
         }
 
     def _manifest(self) -> dict[str, Any]:
+        prior = self.prior
         return {
             "device": self.device,
             "settings": asdict(self.noise),
@@ -145,6 +155,15 @@ class CameraModel:
             ],
             "set_aside": [asdict(photo) for photo in self.set_aside],
             "advice": list(self.advice),
+            "prior": prior
+            and {
+                "gain": prior.gain,
+                "effects": dict(zip(TRAITS, prior.effects.tolist(), strict=True)),
+                "unevenness": prior.unevenness,
+                "network": prior.network,
+            },
+            "validation": self.validation
+            and vars(self.validation) | {"tallies": list(map(asdict, self.validation.tallies))},
         }
 
     def _write(self, write: Callable[[bytes], object]) -> str:
@@ -153,7 +172,7 @@ class CameraModel:
         if self.predictor is not None:
             arrays |= {part.name: getattr(self.predictor, part.name) for part in fields(Predictor)}
         if self.prior is not None:
-            arrays["prior"] = self.prior.pack()
+            arrays["quality"] = self.prior.quality
         return archive.write_archive(write, self._manifest(), arrays)
 
     @classmethod
@@ -162,7 +181,9 @@ class CameraModel:
         return cls(
             fingerprint=arrays["fingerprint"],
             predictor=Predictor(**parts) if parts else None,
-            prior=Prior.unpack(arrays["prior"]) if "prior" in arrays else None,
+            prior=_read_prior(manifest, arrays),
+            validation=_read_validation(manifest.get("validation")),
+            format_version=manifest["version"],
             noise=NoiseSettings(**manifest["settings"]),
             references=tuple(
                 Reference(**_checked(entry, Reference), noise_sample=sample.tobytes())
@@ -178,6 +199,23 @@ class CameraModel:
 def as_model(camera: CameraModel | FilePath) -> CameraModel:
     """The model itself, or the one at a path."""
     return camera if isinstance(camera, CameraModel) else CameraModel.load(camera)
+
+
+def _read_prior(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Prior | None:
+    if manifest["version"] == 1 and "prior" in arrays:
+        gain, effects, quality = np.split(arrays["prior"], [1, 1 + len(TRAITS)])
+        return Prior(gain=gain.item(), effects=effects, quality=quality.reshape(16, 16))
+    if not (stored := manifest.get("prior")):
+        return None
+    effects = np.array([stored["effects"][trait] for trait in TRAITS], float)
+    return Prior(**stored | {"effects": effects, "quality": arrays["quality"]})
+
+
+def _read_validation(stored: dict[str, Any] | None) -> Validation | None:
+    if not stored:
+        return None
+    tallies = tuple(Tally(**_checked(entry, Tally)) for entry in stored["tallies"])
+    return Validation(printable(stored["evidence_sha256"]), tallies)
 
 
 def _checked(entry: dict[str, Any], record: type) -> dict[str, Any]:

@@ -28,6 +28,10 @@ class Reference:
     noise_sample: bytes = field(repr=False)
     """One bit for each of the `sample_points`: whether the residual is positive there."""
 
+    def __post_init__(self) -> None:
+        if not (1 <= self.orientation <= 8 and abs(self.pce) < 1e12):
+            raise ValueError("not a reference")
+
 
 @dataclass(frozen=True)
 class SetAside:
@@ -35,6 +39,31 @@ class SetAside:
 
     name: str
     reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """How many references, each left out of the model, were called tampered after one treatment."""
+
+    quality: int | None
+    """The JPEG quality at which they were saved again, if they were."""
+    side: int | None
+    """Of the square that was replaced, in pixels; None for untouched photos."""
+    tampered: int
+    photos: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.tampered <= self.photos:
+            raise ValueError("not a count")
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A camera's own error rates, at default settings."""
+
+    evidence_sha256: str
+    """Of the evidence model that they were measured with."""
+    tallies: tuple[Tally, ...]
 
 
 def sample_points(shape: Shape) -> tuple[np.ndarray, np.ndarray]:

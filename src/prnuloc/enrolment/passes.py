@@ -17,7 +17,7 @@ import numpy as np
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.references import Reference, sample_noise
 from prnuloc.clues.evidence_model import shipped
-from prnuloc.clues.missing import calibration
+from prnuloc.clues.missing import prior
 from prnuloc.compute import parallel_map, thread_count
 from prnuloc.enrolment.fingerprint import FingerprintSums
 from prnuloc.enrolment.leave_one_out import Check, advise, check
@@ -49,7 +49,7 @@ class _Measurement:
     check: Check
     reference: Reference
     predictor: fitting.Moments
-    prior: calibration.Sample
+    sample: prior.Sample
 
 
 def enroll(
@@ -97,7 +97,7 @@ def enroll(
         predictor=fitting.fit_predictor(
             [one.predictor for one in measurements], passes.measure_foreign(foreign, fingerprint)
         ),
-        prior=calibration.fit_prior([one.prior for one in measurements]),
+        prior=prior.fit_prior([one.sample for one in measurements], shipped()),
         noise=settings,
         references=references,
         set_aside=selection.set_aside,
@@ -181,7 +181,7 @@ class _Passes:
                 outcome,
                 reference,
                 fitting.measure(analysis, fingerprint),
-                calibration.measure_reference(analysis, fingerprint, shipped()),
+                prior.measure_reference(analysis, fingerprint, shipped()),
             )
 
         measurements: list[_Measurement] = []

@@ -49,7 +49,7 @@ class Predictor:
             and self.theta.shape == (size, REGRESSORS)
             and all(column.shape == (size,) for column in columns)
             and all(
-                array.dtype.kind in "iuf" and np.isfinite(array).all() for array in (*columns, self.theta)
+                array.dtype.kind in "iuf" and (np.abs(array) < 1e6).all() for array in (*columns, self.theta)
             )
             and (np.diff(self.scales, prepend=0) > 0).all()
             and min(self.sigma0.min(), self.sigma1.min()) > 0

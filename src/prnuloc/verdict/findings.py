@@ -10,7 +10,7 @@ import numpy as np
 from prnuloc.clues.evidence_model import EvidenceModel
 from prnuloc.clues.missing.cells import CLIPPED, GREY, log_colour
 from prnuloc.clues.missing.survey import Survey
-from prnuloc.result import Region
+from prnuloc.result import Ground, Region
 from prnuloc.settings import CELL
 from prnuloc.verdict.significance import Deficit, RegionTest
 
@@ -30,8 +30,8 @@ class Findings:
     mask: np.ndarray
     assessable: np.ndarray
     regions: tuple[Region, ...] = ()
-    doubted: bool = False
-    """Whether a region is suspect but unproven."""
+    doubtful: tuple[Region, ...] = ()
+    doubtful_mask: np.ndarray
     smallest_edit: int | None = None
 
 
@@ -52,7 +52,10 @@ def judge_regions(proposal: np.ndarray, survey: Survey, model: EvidenceModel, le
         mask=mask,
         assessable=survey.grid.pixels(assessable & ~doubts),
         regions=tuple(regions),
-        doubted=bool(doubts.any()),
+        doubtful=tuple(
+            _describe(survey.grid.pixels(one.cells), one) for one in doubtful if doubts[one.cells].any()
+        ),
+        doubtful_mask=survey.grid.pixels(doubts),
         smallest_edit=smallest,
     )
 
@@ -103,4 +106,11 @@ def _describe(part: np.ndarray, deficit: Deficit) -> Region:
         expected_correlation=deficit.expected / CELL,
         observed_correlation=deficit.observed / CELL,
         p_value=deficit.p_value,
+        grounds=(
+            Ground(
+                kind="pattern-missing",
+                description=f"It holds {max(deficit.observed / deficit.expected, 0):.0%} of the pattern.",
+                p_value=deficit.p_value,
+            ),
+        ),
     )

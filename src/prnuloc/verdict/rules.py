@@ -44,7 +44,7 @@ def judge_matched(findings: Findings) -> tuple[Verdict, str]:
     if regions:
         count = "one region" if len(regions) == 1 else f"{len(regions)} regions"
         return "tampered", f"The photo carries this camera's sensor pattern, but it is missing from {count}."
-    if findings.doubted:
+    if findings.doubtful:
         return "inconclusive", (
             "The sensor pattern is weaker than expected in part of the photo, but not by enough to rule out "
             "chance. That part is marked as not assessable."

@@ -4,7 +4,6 @@ A network predicts the pattern's relative strength from the content. The photo i
 each band and corrects the dependence on content, starting from what the camera's references showed.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,41 +12,15 @@ import numpy as np
 
 from prnuloc.blocks import block_sums
 from prnuloc.clues.evidence_model import EvidenceModel
-from prnuloc.clues.missing.cells import BLUE, DETAIL, GREEN, GREY, NOISE, RED, Cells, measure_cells
-from prnuloc.noise.residual import Analysis
+from prnuloc.clues.missing.cells import BLUE, DETAIL, GREEN, GREY, NOISE, RED, Cells
 
 BLOCK = 4
 """Fits run on sums over blocks of this many cells a side."""
-ZONES = 16
-"""The sensor's sensitivity is kept for this many zones a side."""
-TRAITS = 8
+TRAITS = ("strength", "brightness", "brightness-squared", "texture", "low-noise", "high-noise", "red", "blue")
 _TRAIT_SPREAD = 0.15
 """How far, in log strength per unit, a trait's effect is expected to stray from the prior."""
 _BAND_SPREAD = 0.6
 """How far a band's gain is expected to stray from the common gain, as a share of it."""
-
-
-class Prior(NamedTuple):
-    """What enrolment learns about a camera."""
-
-    gain: float
-    """The typical factor between the network's prediction and the scores."""
-    effects: np.ndarray
-    """Of each trait on log strength."""
-    sensitivity: np.ndarray
-    """ZONES x ZONES: the fingerprint's relative quality across the sensor."""
-
-    def expected_pce(self, evidence: "Evidence") -> float:
-        """Roughly the PCE that a photo with this content would reach if the camera had taken it."""
-        return float(np.square(self.gain * evidence.predicted.sum()) / evidence.predicted.size)
-
-    def pack(self) -> np.ndarray:
-        """As a camera model stores it."""
-        return np.concatenate([[self.gain], self.effects, self.sensitivity.ravel()]).astype(np.float32)
-
-    @classmethod
-    def unpack(cls, packed: np.ndarray) -> "Prior":
-        return cls(float(packed[0]), packed[1 : 1 + TRAITS], packed[1 + TRAITS :].reshape(ZONES, ZONES))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -96,7 +69,7 @@ def gather(
         score=np.einsum("byx,byx->yx", strength, cells.scores) / (predicted * spread),
         predicted=predicted,
         traits=_traits(cells.features, predicted),
-        prior_effects=np.zeros(TRAITS) if effects is None else effects,
+        prior_effects=np.zeros(len(TRAITS)) if effects is None else effects,
     )
 
 
@@ -120,8 +93,8 @@ def calibrate(evidence: Evidence, trust: np.ndarray | None = None) -> Fit:
         gain = max((belief * shown * factor).sum() / information, (weight * factor**2).sum() ** -0.5)
         factor *= gain
         if step >= 5:
-            design = np.concatenate([np.ones_like(traits[:1]), traits]).reshape(1 + TRAITS, -1)
-            ridge = np.r_[4, np.full(TRAITS, _TRAIT_SPREAD**-2)]
+            design = np.concatenate([np.ones_like(traits[:1]), traits]).reshape(1 + len(TRAITS), -1)
+            ridge = np.r_[4, np.full(len(TRAITS), _TRAIT_SPREAD**-2)]
             curvature = np.einsum("ti,ui->tu", design * (belief * weight * factor**2).ravel(), design)
             slope = np.einsum("ti,i->t", design, (belief * factor * (shown - factor * weight)).ravel())
             change = np.linalg.solve(
@@ -155,7 +128,7 @@ def _belief(shown: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _traits(features: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Strength, brightness and its square, texture, noise at two frequencies, and two tints."""
+    """A plane for each of the `TRAITS`."""
     noise, grey = features[NOISE], features[GREY]
     planes = (
         np.log(predicted + 0.1 * predicted.mean()),
@@ -168,35 +141,3 @@ def _traits(features: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         2 * (features[BLUE] - features[GREEN]),
     )
     return np.stack([cv2.blur(plane, (3, 3)) - plane.mean() for plane in planes])
-
-
-class Sample(NamedTuple):
-    """What one reference photo says about the prior."""
-
-    gain: float
-    effects: np.ndarray
-    shown: np.ndarray
-    """Σ μ·s by zone."""
-    expected: np.ndarray
-    """Σ μ² by zone."""
-
-
-def measure_reference(analysis: Analysis, fingerprint: np.ndarray, model: EvidenceModel) -> Sample:
-    """Calibrate a reference photo against the fingerprint of the others."""
-    evidence = gather(measure_cells(analysis, fingerprint), model)
-    fit = calibrate(evidence)
-    shown, expected = (
-        cv2.resize(fit.expected * plane, (ZONES, ZONES), interpolation=cv2.INTER_AREA)
-        * (plane.size / ZONES**2)
-        for plane in (evidence.score, fit.expected)
-    )
-    return Sample(fit.gain, fit.effects, shown, expected)
-
-
-def fit_prior(samples: Sequence[Sample]) -> Prior:
-    """What the references say together."""
-    gains, effects, shown, expected = (np.array(column) for column in zip(*samples, strict=True))
-    # Every pair of references counts twice, and a zone is expected to stray by about a fifth.
-    stiffness = 2 / 0.2**2
-    sensitivity = np.maximum((shown.sum(0) + stiffness) / (expected.sum(0) + stiffness), 0.01)
-    return Prior.unpack(Prior(float(np.median(gains)), effects.mean(0), sensitivity).pack())

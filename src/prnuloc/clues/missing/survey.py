@@ -6,9 +6,10 @@ import numpy as np
 
 from prnuloc.blocks import CellGrid
 from prnuloc.clues.evidence_model import EvidenceModel
-from prnuloc.clues.missing.calibration import Evidence, Prior, calibrate, gather
+from prnuloc.clues.missing.calibration import Evidence, calibrate, gather
 from prnuloc.clues.missing.cells import ZEROED_HIGH, ZEROED_LOW, measure_cells
 from prnuloc.clues.missing.pooling import pool
+from prnuloc.clues.missing.prior import Prior
 from prnuloc.clues.outline import refine
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Decision, enlarge
@@ -57,7 +58,7 @@ def weigh(
     if prior is None:
         evidence = gather(cells, model)
     else:
-        sensitivity = enlarge(alignment.project_zones(prior.sensitivity), cells.coverage.shape, None)
+        sensitivity = enlarge(alignment.project_zones(prior.quality), cells.coverage.shape, None)
         evidence = gather(cells, model, sensitivity, prior.effects)
     expected = calibrate(evidence).expected
     # A score of μ/2 speaks for neither side, so the second run judges by looks alone.
