@@ -1,6 +1,5 @@
 import hashlib
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,27 +54,6 @@ def test_a_report_is_refused_for_another_camera_or_photo(case, simulated, tmp_pa
         with pytest.raises(SettingsError):
             prnuloc.write_report(result, *inputs, tmp_path / "out")
     assert not (tmp_path / "out").exists()
-
-
-def test_error_rates_are_given_only_for_what_was_measured(case, tmp_path, monkeypatch):
-    result, *inputs = case
-    counts = {"pristine": [1, 30], "control": [0, 12], "forged": [80, 108]}
-    monkeypatch.setattr(rates, "_table", lambda: {"dataset": "some photos", "methods": {"learned": counts}})
-    page = prnuloc.write_report(*case, tmp_path / "measured").read_text()
-    assert all(
-        text in page for text in ("1 of 30", "under 0.1% to 17.2%", "0 of 12", "28 of 108", "some photos")
-    )
-    for name, value in {"method": "st", "settings": prnuloc.Settings(significance=0.5)}.items():
-        page = prnuloc.write_report(replace(result, **{name: value}), *inputs, tmp_path / name).read_text()
-        assert "not measured" in page and "1 of 30" not in page
-
-
-def test_the_packaged_rates_are_counts_for_known_methods():
-    assert rates.measured_rates("no such method", prnuloc.Settings()) is None
-    for method in rates._table()["methods"]:
-        counts = rates.measured_rates(method, prnuloc.Settings()).counts
-        assert method in prnuloc.METHODS and set(counts) == {"pristine", "control", "forged"}
-        assert all(0 <= called <= total for called, total in counts.values())
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 12), (1, 30), (54, 108), (5, 5)])

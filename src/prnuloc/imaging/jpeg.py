@@ -20,6 +20,8 @@ _MARKER = re.compile(rb"\xff([\xc0-\xcf\xd9-\xfe])")
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PROGRESSIVE, _LOSSLESS = 0xC2, 0xC3
 _HUFFMAN, _END, _SCAN, _RESTART_INTERVAL, _EXIF = 0xC4, 0xD9, 0xDA, 0xDD, 0xE1
+_APPLICATION, _ADOBE = 0xE0, 0xEE
+_USUAL_SAMPLING = (b"\x11", b"\x11\x11\x11", b"\x21\x11\x11", b"\x22\x11\x11")
 _CAUSES = {
     Damage.LACKING: "some of its blocks are lacking",
     Damage.GARBLED: "some of its blocks are garbled",
@@ -50,6 +52,19 @@ def decode_jpeg(data: bytes) -> tuple[np.ndarray, Metadata]:
     if pixels.shape[2:] == (4,):
         pixels = without_inverted_ink(pixels, depth)
     return pixels if depth == 8 else pixels / np.float32(2**depth - 1), read_exif(exif)
+
+
+def bare_jpeg(data: bytes) -> bytes | None:
+    """The first image without metadata or trailer, or None unless all browsers decode its kind."""
+    data = data[: check_blocks(data)]
+    file, parts, start = io.BytesIO(data), [], 0
+    for marker, body in _segments(file):
+        if marker in _FRAMES and (marker > _PROGRESSIVE or body[0] != 8 or body[7::3] not in _USUAL_SAMPLING):
+            return None
+        if marker >= _APPLICATION and marker != _ADOBE:
+            parts.append(data[start : file.tell() - len(body) - 4])
+            start = file.tell()
+    return b"".join([*parts, data[start:], b"\xff\xd9"])
 
 
 def check_blocks(data: bytes) -> int:

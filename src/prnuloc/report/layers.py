@@ -1,4 +1,4 @@
-"""The pictures of a report: upright, and of a bounded size whatever the photo's."""
+"""The pictures of a report, of a bounded size whatever the photo's."""
 
 import base64
 from dataclasses import dataclass
@@ -6,59 +6,81 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from prnuloc.imaging.orientation import upright, upright_box
+from prnuloc.imaging.orientation import turned_shape, upright
 from prnuloc.imaging.photo import Photo
 from prnuloc.imaging.writing import as_bytes, encode_jpeg, encode_png
-from prnuloc.result import Result
+from prnuloc.report.marks import Mark, outline, place_marks, turn_matrix
+from prnuloc.report.own_pixels import own_pixels
+from prnuloc.result import Box, Result
 
-_PHOTO_SIDE = 2560
-_MAP_SIDE = 1024
+_PREVIEW_SIDE = 2048
+_MAP_SIDE = 768
+_BUDGET = 9_400_000
+"""Characters of pictures and outlines in a page, which leaves it under 10 MB."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layers:
-    """Images as ``data:`` addresses, and shapes in the upright photo's own pixels."""
+    """Images as ``data:`` addresses, and shapes as SVG paths. All but `patches` are upright."""
 
     width: int
     height: int
-    photo: str
+    preview: str
+    """The whole photo, reduced and compressed."""
+    patches: list[tuple[Box, str]]
+    """The photo's own pixels, as stored."""
+    turn: list[int]
+    """The matrix that sets the patches upright, as a canvas takes it."""
+    own_share: float
+    """The share of the photo that the patches cover."""
+    rounded: bool
+    """Whether the photo has more than the 8 bits that the patches hold."""
     heat: str
     """The probability in colour."""
     levels: str
     """The probability in grey, for the threshold slider."""
-    cannot_tell: str
-    """White where the photo cannot be assessed."""
-    outline: str
-    """The mask as an SVG path."""
-    boxes: list[tuple[int, int, int, int]]
-    """Left, top, right and bottom of each region."""
-    anchors: list[tuple[int, int]]
-    """Where each region's number stands."""
+    areas: dict[str, str]
+    """Those that exist of ``cannot-tell``, ``outside``, ``doubtful`` and ``tampered``, lowest first."""
+    marks: list[Mark]
 
 
-def draw_layers(result: Result, photo: Photo, levels: np.ndarray) -> Layers:
-    """`levels` is the probability as H x W uint8."""
+def draw_layers(result: Result, photo: Photo) -> Layers:
+    """The photo's own pixels take the room that everything else leaves."""
     orientation = photo.metadata.orientation
+    height, width = turned_shape(photo.shape, orientation)
+    matrix = turn_matrix(photo.shape, orientation)
 
-    def shown(image: np.ndarray, side: int, how: int = cv2.INTER_AREA) -> np.ndarray:
-        return np.ascontiguousarray(upright(_shrink(image, side, how), orientation))
+    def shown(image: np.ndarray, side: int) -> np.ndarray:
+        return np.ascontiguousarray(upright(_shrink(image, side), orientation))
 
-    height, width = upright(result.mask, orientation).shape
-    levels = shown(levels, _MAP_SIDE)
-    heat = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
-    assessable = shown(result.assessable.view(np.uint8), _PHOTO_SIDE, cv2.INTER_NEAREST_EXACT)
-    mask = shown(result.mask.view(np.uint8), _PHOTO_SIDE, cv2.INTER_NEAREST_EXACT)
-    boxes = [upright_box(region.box, photo.shape, orientation) for region in result.regions]
+    levels = cv2.convertScaleAbs(shown(result.probability, _MAP_SIDE), alpha=255)
+    preview = _address("jpeg", encode_jpeg(as_bytes(shown(photo.pixels, _PREVIEW_SIDE)), 82))
+    heat = _address("jpeg", encode_jpeg(cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1], 85))
+    grey = _address("png", encode_png(levels))
+    marked = result.mask | result.doubtful_mask
+    masks = {"outside": result.outside, "doubtful": result.doubtful_mask, "tampered": result.mask}
+    if result.match.matched:
+        masks = {"cannot-tell": ~(result.assessable | marked | result.outside), **masks}
+    areas = {name: path for name, mask in masks.items() if (path := outline(mask, matrix))}
+
+    regions = (*result.regions, *result.doubtful)
+    boxes = [region.box for region in regions]
+    boxes += [ground.source for region in regions for ground in region.grounds if ground.source]
+    spare = _BUDGET - sum(map(len, (preview, heat, grey, *areas.values())))
+    patches = own_pixels(photo, marked, boxes, spare * 3 // 4)
+    covered = sum((right - left) * (bottom - top) for left, top, right, bottom in (p.box for p in patches))
     return Layers(
         width=width,
         height=height,
-        photo=_address("jpeg", encode_jpeg(as_bytes(shown(photo.pixels, _PHOTO_SIDE)), 82)),
-        heat=_address("jpeg", encode_jpeg(heat, 85)),
-        levels=_address("png", encode_png(levels)),
-        cannot_tell=_address("png", encode_png(assessable == 0)),
-        outline=_outline(mask, np.array([width / mask.shape[1], height / mask.shape[0]])),
-        boxes=boxes,
-        anchors=[_anchor(upright(result.mask, orientation), box) for box in boxes],
+        preview=preview,
+        patches=[(patch.box, _address(patch.kind, patch.content)) for patch in patches],
+        turn=matrix.ravel().tolist(),
+        own_share=covered / (width * height),
+        rounded=photo.pixels.dtype != np.uint8,
+        heat=heat,
+        levels=grey,
+        areas=areas,
+        marks=place_marks(result, orientation),
     )
 
 
@@ -68,25 +90,13 @@ def heat_colours() -> list[str]:
     return [f"#{colour[::-1].tobytes().hex()}" for colour in steps[0]]
 
 
-def _shrink(image: np.ndarray, side: int, how: int) -> np.ndarray:
+def _shrink(image: np.ndarray, side: int) -> np.ndarray:
     """Reduce by a whole factor, which is several times quicker than by any other."""
     height, width = image.shape[:2]
     step = min(-(-max(height, width) // side), height, width)
-    return image if step == 1 else cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=how)
-
-
-def _anchor(mask: np.ndarray, box: tuple[int, int, int, int]) -> tuple[int, int]:
-    """The top of a region, moved in from the photo's edges far enough for a number to fit."""
-    left, top, right, _ = box
-    margin, marked = max(mask.shape) // 60, np.flatnonzero(mask[top, left:right])
-    x = left + int(marked[len(marked) // 2]) if len(marked) else left
-    return min(max(x, margin), mask.shape[1] - margin), max(top, 2 * margin)
-
-
-def _outline(mask: np.ndarray, scale: np.ndarray) -> str:
-    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    corners = ((contour[:, 0] + 0.5) * scale for contour in contours)
-    return "".join("M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in points.tolist()) + "Z" for points in corners)
+    if step == 1:
+        return image
+    return cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
 
 
 def _address(kind: str, content: bytes) -> str:

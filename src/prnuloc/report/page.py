@@ -4,35 +4,47 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-import cv2
 import numpy as np
 
 from prnuloc.camera.model import CameraModel
 from prnuloc.imaging.photo import Photo
 from prnuloc.report.layers import draw_layers, heat_colours
-from prnuloc.report.pages import template
-from prnuloc.report.rates import interval, measured_rates
+from prnuloc.report.marks import CLOSE_UP
+from prnuloc.report.rates import interval
 from prnuloc.report.record import REPORT, Record
+from prnuloc.report.templating import template
 from prnuloc.result import Result
-from prnuloc.settings import Settings
+from prnuloc.settings import LEARNED, Settings
 
 
 def report_page(result: Result, photo: Photo, camera: CameraModel, record: Record, *, indexed: bool) -> bytes:
     """`indexed` says whether the folder above the report's has an index to link back to."""
     defaults, settings = (list(_listed(asdict(chosen))) for chosen in (Settings(), result.settings))
+    used = [setting for setting in settings if setting["group"] in _groups_read_by(result.method)]
     page = template(REPORT).render(
+        result=result,
         record=record,
-        match=result.match,
         camera=camera.summary(),
         indexed=indexed,
-        layers=draw_layers(result, photo, cv2.convertScaleAbs(result.probability, alpha=255)),
+        layers=draw_layers(result, photo),
+        outside_share=np.count_nonzero(result.outside) / result.outside.size,
         heat_colours=heat_colours(),
-        settings=settings,
-        changed=[setting["option"] for setting in settings if setting not in defaults],
-        rates=measured_rates(result.method, result.settings),
+        uses_predictor=result.method != LEARNED,
+        settings=used,
+        changed=[setting["option"] for setting in used if setting not in defaults],
         interval=interval,
+        CLOSE_UP=CLOSE_UP,
     )
     return page.encode()
+
+
+def _groups_read_by(method: str) -> set[str]:
+    """A method's last part names a group of settings; "" stands for those of all methods."""
+    regions, _, last = method.rpartition("+")
+    groups = {"", last}
+    if regions:
+        groups |= {"windows"} if regions == "so" else {"windows", "segmentation"}
+    return groups
 
 
 def _listed(settings: dict[str, Any], group: str = "") -> Iterator[dict[str, str]]:

@@ -2,13 +2,14 @@
 
 VERDICTS = {
     "tampered": "Tampered",
-    "no-tampering-found": "No tampering found",
     "inconclusive": "Inconclusive",
     "camera-not-matched": "Camera not matched",
     "matched": "Matched",
     "not-matched": "Not matched",
     "failed": "Not analysed",
+    "no-tampering-found": "No tampering found",
 }
+"""Those that most need attention come first."""
 
 
 def percent(share: float) -> str:

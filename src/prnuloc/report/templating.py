@@ -22,7 +22,24 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=percent, chance=chance, pce=pce, number="{:,.0f}".format, fixed="{:.3f}".format
+        percent=percent,
+        chance=chance,
+        pce=pce,
+        number="{:,.0f}".format,
+        fixed="{:.3f}".format,
+        p_value="{:.2g}".format,
+        shortened=_shortened,
+        css_text=_css_text,
     )
     environment.globals.update(VERDICTS=VERDICTS)
     return environment
+
+
+def _shortened(text: str, length: int) -> str:
+    """Cut in the middle, since names tend to differ at their ends."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
+
+
+def _css_text(text: str) -> str:
+    """The inside of a CSS string, which can end neither the string nor the style sheet."""
+    return "".join(letter if letter.isalnum() else f"\\{ord(letter):06x}" for letter in text)
