@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -64,6 +66,25 @@ def test_replacing_a_folder_keeps_the_users_files(tmp_path):
     write_folder_atomically(tmp_path / "out", {"a": b"3", "b": b"3"}, overwrite=True)
     found = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     assert found == {"a": b"3", "b": b"3", "notes": b"mine"}
+
+
+@pytest.mark.parametrize(
+    "writing",
+    [
+        "with write_atomically(path, overwrite=False): pass",
+        "write_folder_atomically(path, {'a': b''}, overwrite=False)",
+    ],
+)
+def test_the_next_writer_tidies_up_after_a_kill_but_not_after_a_live_writer(tmp_path, writing):
+    start = "import os, sys, pathlib\nfrom prnuloc.files import *\npath = pathlib.Path(sys.argv[1])\n"
+    killed = "os.fsync = lambda descriptor: os.kill(os.getpid(), 9)\n"
+    with write_atomically(tmp_path / "live", overwrite=False):
+        assert (
+            subprocess.run([sys.executable, "-c", start + killed + writing, tmp_path / "a"]).returncode == -9
+        )
+        assert len(list(tmp_path.iterdir())) == 2
+        subprocess.run([sys.executable, "-c", start + writing, tmp_path / "a"], check=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "live"]
 
 
 def test_printable_escapes_only_what_would_disturb_a_terminal():

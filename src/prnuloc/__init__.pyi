@@ -1,3 +1,5 @@
+from .batch.verification import Verification as Verification
+from .batch.verification import verify as verify
 from .camera.model import CameraModel as CameraModel
 from .enrolment.passes import enroll as enroll
 from .errors import PrnulocError as PrnulocError

@@ -1,47 +1,45 @@
-import csv
 import errno
 import json
 import os
 import shutil
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from prnuloc.batch.collection import examine
-from prnuloc.batch.output import assign_folders, holding
-from prnuloc.batch.tasks import Identification, Localization
+from prnuloc.batch.models import ModelFile
+from prnuloc.batch.output import holding
+from prnuloc.batch.places import new_folders
+from prnuloc.batch.tasks import Task
 from prnuloc.errors import ModelError, OutputError
 from prnuloc.files import PARTIAL
 from prnuloc.imaging.discovery import find_photos
 from prnuloc.progress import silent
+from prnuloc.report.record import identification_request, localization_request
 from prnuloc.settings import Settings
+from tests.batch.small import OUT, contents, table
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
-OUT = Path("out")
-TASK = Localization(
-    camera=Path("camera.prnu"), method="learned", settings=Settings(), search="auto", case=None, examiner=None
-)
+
+def localization(camera="camera.prnu", settings=Settings(), case=None):
+    model = ModelFile.open(Path(camera))
+    return Task(localization_request(model.sha256, "learned", settings, "auto", case), (model,))
 
 
-def localize(paths="photos", output=OUT, task=TASK, **options):
-    return list(examine(task, find_photos(paths), output, **options))
+def identification(*cameras):
+    models = tuple(ModelFile.note(Path(camera)) for camera in cameras)
+    return Task(identification_request([model.sha256 for model in models], "auto"), models)
+
+
+def localize(paths="photos", output=OUT, task=None, **options):
+    return list(examine(task or localization(), find_photos(paths), output, **options))
 
 
 def redone(outcomes):
     assert not any(outcome.error for outcome in outcomes)
     return [outcome.photo.stem for outcome in outcomes if not outcome.reused]
-
-
-def contents(folder=OUT):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def table():
-    with (OUT / "results.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {row["photo"]: row for row in csv.DictReader(file)}
 
 
 def test_bad_files_are_listed_and_the_rest_go_on():
@@ -63,6 +61,7 @@ def test_bad_files_are_listed_and_the_rest_go_on():
         "untouched",
         "index.html",
         "results.csv",
+        "manifest.json",
     }
 
 
@@ -112,7 +111,7 @@ def test_a_full_disk_stops_the_run_and_a_rerun_finishes_it(monkeypatch):
 def test_another_result_is_replaced_only_on_request(change, words):
     localize("questioned.jpg")
     (OUT / "questioned/notes.txt").write_text("mine")
-    before, task = contents(OUT / "questioned"), replace(TASK, **change)
+    before, task = contents(OUT / "questioned"), localization(**change)
     if not change:
         shutil.copy("photos/untouched.jpg", "questioned.jpg")
     assert f"{words}; use --overwrite" in localize("questioned.jpg", task=task)[0].error
@@ -123,7 +122,7 @@ def test_another_result_is_replaced_only_on_request(change, words):
 
 
 @pytest.mark.parametrize(
-    "name", ["index.html", "results.csv", "questioned/mask.png", "questioned/result.json"]
+    "name", ["index.html", "results.csv", "manifest.json", "questioned/mask.png", "questioned/result.json"]
 )
 def test_a_users_file_in_the_way_is_kept(name):
     (OUT / "questioned").mkdir(parents=True)
@@ -159,9 +158,8 @@ def test_any_name_gives_a_folder_inside_the_output():
         "é.jpg",
         "e\u0301.png",
     ]
-    folders = assign_folders([Path(name) for name in names], OUT)
-    for folder in folders:
-        folder.mkdir(parents=True)
+    for folder in new_folders([Path(name) for name in names], OUT, []).values():
+        (OUT / folder).mkdir(parents=True)
     assert len(list(OUT.glob("[!.]*"))) == len(names) and not (OUT / "index.html").exists()
 
 
@@ -186,7 +184,7 @@ def test_a_second_run_waits_for_the_first():
 
     second = threading.Thread(target=lambda: outcomes.extend(localize("questioned.jpg", progress=progress)))
     with holding(OUT, silent):
-        (OUT / f"{PARTIAL}in-use").touch()
+        (OUT / "first-run").touch()
         second.start()
         assert waiting.wait(60) and len(contents()) == 1
     second.join()
@@ -203,7 +201,7 @@ def test_names_stay_text_in_the_index_and_the_table():
 
 
 def test_identification_is_indexed_and_resumed_too():
-    task = Identification(cameras=(Path("camera.prnu"), Path("other.prnu")), search="auto")
+    task = identification("camera.prnu", "other.prnu")
     localize("photos/foreign.jpg", task=task)
     assert redone(localize(task=task)) == ["forged", "untouched"]
     assert [row["camera"] for row in table().values()] == ["other", "camera", "camera"]

@@ -1,29 +1,86 @@
-"""``release/results`` was written by prnuloc 0.1.0, from the simulated photos and model beside it."""
+"""Folders that prnuloc 0.1.0 wrote."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
-from prnuloc.cli import run
-from tests.batch.test_collection import contents, table
+from tests.batch.small import LOCALIZE, OUT, RELEASE, contents, edit, replace_text, table, verdicts
 
-RELEASE = Path(__file__).parent / "release"
+ADD = "localize new.jpg -c camera.prnu -o out"
 
 
 @pytest.fixture(autouse=True)
-def released(tmp_path, monkeypatch):
-    shutil.copytree(RELEASE, tmp_path / "work")
-    monkeypatch.chdir(tmp_path / "work")
-    Path("results").rename("out")
+def released(prnuloc):
+    shutil.copytree(RELEASE / "results", OUT)
+    shutil.copy("photos/own.jpg", "new.jpg")
 
 
-def test_a_released_folder_is_listed_and_can_be_added_to():
+def test_it_is_listed_whole_and_can_be_added_to(prnuloc):
     before = table()
-    Path("new.jpg").write_bytes(Path("photos/own.jpg").read_bytes() + b"\0")
-    assert run(["localize", "new.jpg", "--camera", "camera.prnu", "-o", "out"]) == 0
+    prnuloc(ADD)
     after = table()
-    assert after["new.jpg"]["verdict"] == "no-tampering-found"
+    assert after.pop("new.jpg")["verdict"] == "no-tampering-found"
+    assert after.keys() == before.keys() and all(before[key].items() <= after[key].items() for key in before)
+    assert after["photos/own.jpg"]["case"] == "26-041"
     for name in ("own", "foreign"):
-        assert before[f"photos/{name}.jpg"].items() <= after[f"photos/{name}.jpg"].items()
-        assert contents(Path("out", name)) == contents(RELEASE / "results" / name)
+        assert contents(OUT / name) == contents(RELEASE / "results" / name)
+    assert "Verified: 3 results" in prnuloc("verify out")
+
+
+def test_its_results_are_replaced_only_on_request(prnuloc):
+    before = verdicts()
+    assert "another version of prnuloc; use --overwrite" in prnuloc(f"{LOCALIZE} --case 26-041", 1)
+    assert verdicts() == before
+    prnuloc(f"{LOCALIZE} --overwrite")
+    assert "0.1.0" not in prnuloc("verify out")
+
+
+def test_verify_says_what_it_cannot_check(prnuloc):
+    printed = prnuloc("verify out --rerun -c camera.prnu")
+    assert "0.1.0 wrote 2 of the results" in printed and printed.count("gives the same verdict") == 2
+    assert contents() == contents(RELEASE / "results")
+    digest = printed.partition("Digest: ")[2][:64]
+    edit("out/own/result.json", smallest_edit=1)
+    prnuloc("verify out")
+    assert "another digest" in prnuloc(f"verify out --digest {digest}", 1)
+
+
+def test_once_added_to_it_shows_any_edit(prnuloc):
+    prnuloc(ADD)
+    edit("out/own/result.json", smallest_edit=1)
+    assert "own/result.json: was edited" in prnuloc("verify out", 1)
+
+
+@pytest.mark.parametrize(
+    ("folder", "changes"),
+    [
+        ("own", {"verdict": "tampered"}),
+        ("own", {"reason": "Forged."}),
+        ("own", {"match": {}}),
+        ("own", {"files": {}}),
+        ("own", {"assessable_share": "all"}),
+        *(("own", {key: None}) for key in ("format", "regions", "request")),
+        ("foreign", {"verdict": "matched"}),
+    ],
+    ids=str,
+)
+def test_an_edited_record_is_not_republished(prnuloc, folder, changes):
+    edit(OUT / folder / "result.json", **changes)
+    assert f"{folder}/result.json: was edited" in prnuloc("verify out", 1)
+    assert f"{folder}/result.json: was edited" in prnuloc(ADD, 1)
+    assert verdicts()[f"photos/{folder}.jpg"] == "failed"
+    prnuloc("verify out", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("results.csv", "777.17", "77.17"),
+        ("index.html", ">No tampering found<", ">Tampered<"),
+        ("own/report.html", "26-041", "26-042"),
+    ],
+)
+def test_an_edited_page_or_table_is_named(prnuloc, name, old, new):
+    replace_text(OUT / name, old, new)
+    assert f"{Path('out', name)}: " in prnuloc("verify out", 1)

@@ -14,6 +14,7 @@ from prnuloc.batch.jobs import run_jobs
 from prnuloc.batch.workers import Workers
 from prnuloc.cli import run
 from prnuloc.errors import ClusterError
+from tests.batch.small import contents
 
 TLS = {"tls_ca": Path("ca.pem"), "tls_cert": Path("cert.pem"), "tls_key": Path("key.pem")}
 MANUAL = Path(__file__).parents[2] / "docs/collections.md"
@@ -89,10 +90,6 @@ def cluster(folder, workers, scheme="tcp", options=()):
         yield address, processes
 
 
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
 def test_results_equal_local_ones_though_a_worker_is_killed(workspace, tmp_path, monkeypatch):
     from prnuloc.cli import photos
 
@@ -111,7 +108,7 @@ def test_results_equal_local_ones_though_a_worker_is_killed(workspace, tmp_path,
         scheduler.kill()
         with pytest.raises(ClusterError, match=address):
             list(jobs)
-    assert len(contents("local")) == 6 * 4 + 2 and contents("remote") == contents("local")
+    assert len(contents(Path("local"))) == 6 * 4 + 3 and contents(Path("remote")) == contents(Path("local"))
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")

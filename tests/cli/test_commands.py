@@ -64,6 +64,12 @@ def test_localize_succeeds_whatever_the_verdicts_unless_a_photo_fails(prnuloc):
     assert "photos/forged.jpg: tampered" in printed.out and "index.html" in printed.err
     records = prnuloc("localize photos absent.jpg --camera camera.prnu -o out --json", status=1)
     assert records[1] == json.loads(Path("out/forged/result.json").read_text()) | {"folder": "out/forged"}
+    (region,) = records[1]["regions"]
+    assert (
+        f"Region 1: {region['area']:,} pixels" in printed.out
+        and region["grounds"][0]["description"] in printed.out
+    )
+    assert all(record["advice"] in printed.out for record in records[:3])
     assert records[3]["error"].startswith("absent.jpg: cannot be read")
 
 
@@ -130,7 +136,7 @@ def test_help_loads_no_heavy_library(prnuloc):
     code = """
 import sys
 from prnuloc.cli import run
-for command in ("", "demo", "enroll", "identify", "localize", "evaluate", "fingerprint import"):
+for command in ("", "demo", "enroll", "identify", "localize", "verify", "evaluate", "fingerprint import"):
     assert run([*command.split(), "--help"]) == 0
 sys.exit(sorted({"numpy", "numba", "cv2", "jinja2", "distributed"} & set(sys.modules)) or 0)
 """
@@ -185,4 +191,4 @@ def test_a_stopped_run_leaves_whole_results_and_is_resumed(prnuloc, stop, status
     finished = list(Path("out").glob("[!.]*/"))
     assert 0 < len(finished) < 16 and all(len(list(folder.iterdir())) == 4 for folder in finished)
     assert f"16 tampered, {len(finished)} finished earlier" in prnuloc(line).err
-    assert len(list(Path("out").iterdir())) == 16 + 2
+    assert len(list(Path("out").iterdir())) == 16 + 3

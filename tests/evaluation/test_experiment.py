@@ -7,6 +7,7 @@ import pytest
 
 import prnuloc
 from prnuloc.cli import run
+from prnuloc.clues.evidence_model import shipped
 from prnuloc.errors import DatasetError, OutputError, PhotoError, SettingsError
 from prnuloc.evaluation import experiment
 from prnuloc.evaluation.overlays import COLOURS, overlay
@@ -87,6 +88,15 @@ def test_a_rerun_does_only_what_is_missing_or_changed(camera, trials):
     assert len(run_anew(methods="st", settings=prnuloc.Settings(threshold=0.3))) == 2
     shutil.copy("other.prnu", camera / "camera.prnu")
     assert len(run_anew(methods="st")) == 2
+
+
+def test_new_weights_or_an_edited_record_give_new_scores(camera, workspace, trials, monkeypatch):
+    first = prnuloc.evaluate("dataset", "out")
+    record = next(path for path in workspace.glob("out/**/result.json") if '"tampered"' in path.read_text())
+    record.write_text(record.read_text().replace('"tampered"', '"inconclusive"'))
+    assert prnuloc.evaluate("dataset", "out") == first and len(trials) == 3
+    monkeypatch.setitem(vars(shipped()), "sha256", "0" * 64)
+    assert prnuloc.evaluate("dataset", "out").evidence_model == "0" * 64 and len(trials) == 5
 
 
 def test_a_cluster_gives_the_local_results(camera, workspace):

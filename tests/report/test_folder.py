@@ -39,6 +39,28 @@ def test_the_four_files_hold_the_result(case, tmp_path):
         assert text in page
 
 
+def test_a_model_may_be_given_by_its_path(case, simulated, tmp_path):
+    by_path = prnuloc.write_report(*case[:2], simulated / "camera.prnu", tmp_path / "path")
+    assert by_path.read_bytes() == prnuloc.write_report(*case, tmp_path / "model").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("wrong", "words"),
+    [
+        ({"case": 26}, "case takes text"),
+        ({"examiner": b"E"}, "examiner takes text"),
+        ({"folder": None}, "folder takes a path"),
+        ({"folder": "a\0b"}, "NUL"),
+        ({"result": {}}, "result takes"),
+    ],
+)
+def test_a_wrong_argument_is_named(case, tmp_path, wrong, words):
+    arguments = dict(zip(("result", "photo", "camera"), case, strict=True), folder=tmp_path / "out")
+    with pytest.raises(SettingsError, match=words):
+        prnuloc.write_report(**arguments | wrong)
+    assert not any(tmp_path.iterdir())
+
+
 def test_another_result_is_not_replaced_unasked(case, tmp_path):
     prnuloc.write_report(*case, tmp_path)
     prnuloc.write_report(*case, tmp_path)
@@ -50,8 +72,9 @@ def test_another_result_is_not_replaced_unasked(case, tmp_path):
 def test_a_report_is_refused_for_another_camera_or_photo(case, simulated, tmp_path):
     result, photo, camera = case
     other = prnuloc.CameraModel.load(simulated / "other.prnu")
-    for inputs in ((photo, other), (np.zeros((99, 99), np.uint8), camera)):
-        with pytest.raises(SettingsError):
+    same_size = simulated / "photos/untouched.jpg"
+    for inputs in ((photo, other), (np.zeros((99, 99), np.uint8), camera), (same_size, camera)):
+        with pytest.raises(SettingsError, match="that gave this result"):
             prnuloc.write_report(result, *inputs, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

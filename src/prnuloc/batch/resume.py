@@ -5,16 +5,16 @@ from contextlib import closing
 from pathlib import Path
 
 from prnuloc.batch.jobs import Job, Outcome, run_jobs
+from prnuloc.batch.stored import read_record
 from prnuloc.batch.workers import Workers
-from prnuloc.errors import OutputError, PhotoError, PrnulocError
+from prnuloc.errors import OutputError, PrnulocError
 from prnuloc.files import printable
-from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress
-from prnuloc.report.record import Record, read_record
+from prnuloc.report.record import Record, program
 
 _DIFFERENCES = {
     "cameras": "another camera model",
-    "method": "another method",
+    "method": "another command or method",
     "settings": "other settings",
     "search": "another --search",
     "case": "another case number",
@@ -23,7 +23,7 @@ _DIFFERENCES = {
 
 
 def is_finished(folder: Path, photo_sha256: str, request: Record, *, overwrite: bool) -> bool:
-    """Whether the folder holds this photo's whole result for this request.
+    """Whether the folder holds this photo's record for this request.
 
     Raises `OutputError` if it holds a result of anything else, and `overwrite` is not given.
     """
@@ -31,20 +31,17 @@ def is_finished(folder: Path, photo_sha256: str, request: Record, *, overwrite: 
         return False
     asked, same_photo = record["request"], record["photo"]["file_sha256"] == photo_sha256
     if same_photo and asked == request:
-        return all(has_digest(folder / name, sha) for name, sha in record.get("files", {}).items())
+        return True
     if overwrite:
         return False
+    older = not program().items() <= asked.items()
     others = (words for key, words in _DIFFERENCES.items() if asked.get(key) != request.get(key))
-    other = next(others, "another version of prnuloc") if same_photo else "another photo"
+    other = (
+        next(others, "another version of prnuloc" if older else "other options")
+        if same_photo
+        else "another photo"
+    )
     raise OutputError(f"{printable(folder)}: holds a result of {other}; use --overwrite to replace it")
-
-
-def has_digest(path: Path, sha256: str) -> bool:
-    """Whether the file is there, with these contents."""
-    try:
-        return file_sha256(path) == sha256
-    except PhotoError:
-        return False
 
 
 def work_off(

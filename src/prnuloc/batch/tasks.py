@@ -1,116 +1,82 @@
 """What is done to each photo of a collection.
 
-A task is small and picklable. It reads the photo and the camera models where it runs, and returns the bytes
-of its files, so the workers of a cluster write nothing.
+A task is small and picklable, and takes all its options from its request, so a record says how to repeat it.
+It reads the photo and the models where it runs, and returns the bytes of its files, so the workers of a
+cluster write nothing.
 """
 
-import threading
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
-from typing import Protocol
 
-from prnuloc.camera.model import CameraModel
+from prnuloc.batch.models import ModelFile
 from prnuloc.errors import ModelError
 from prnuloc.examination import localize
-from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
-from prnuloc.imaging.reading import file_sha256
 from prnuloc.matching.identification import identify
 from prnuloc.progress import Progress
+from prnuloc.report.checksums import encode_checked
 from prnuloc.report.folder import render_files
 from prnuloc.report.record import (
     RECORD,
     Record,
-    encode_record,
     identification_record,
-    identification_request,
-    localization_request,
+    localization_record,
+    program,
+    requested_settings,
 )
-from prnuloc.settings import Search, Settings
-
-_loading = threading.Lock()
 
 
-class Task(Protocol):
-    """One kind of examination, with all its options."""
+@dataclass(frozen=True)
+class Task:
+    """`prnuloc.localize` if the request names a method, and otherwise `prnuloc.identify`."""
 
-    def request(self) -> Record:
-        """What a finished result must have been asked, to count as this task's."""
+    request: Record
+    cameras: tuple[ModelFile, ...]
 
     def pixels(self) -> int:
         """The size of the first camera's photos."""
+        return self.cameras[0].load().fingerprint.size
 
-    def run(self, photo: Photo, progress: Progress) -> dict[str, bytes]:
-        """The files of a photo's folder, with the record last."""
+    def run(self, photo: Photo, given: str | None, progress: Progress) -> dict[str, bytes]:
+        """The files of a photo's folder, with the record last. `given` is the path that the record states."""
+        refuse_other_program(self.request)
+        if "method" in self.request:
+            return self._localize(photo, given, progress)
+        return self._identify(photo, given)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Localization:
-    """The `Task` of `prnuloc.localize`."""
-
-    camera: Path
-    method: str
-    settings: Settings
-    search: Search
-    case: str | None
-    examiner: str | None
-
-    def request(self) -> Record:
-        sha256 = shared_camera(self.camera).sha256
-        return localization_request(sha256, self.method, self.settings, self.search, self.case, self.examiner)
-
-    def pixels(self) -> int:
-        return shared_camera(self.camera).fingerprint.size
-
-    def run(self, photo: Photo, progress: Progress) -> dict[str, bytes]:
-        camera = shared_camera(self.camera)
+    def _localize(self, photo: Photo, given: str | None, progress: Progress) -> dict[str, bytes]:
+        camera, request = self.cameras[0].load(), self.request
         result = localize(
-            photo, camera, method=self.method, settings=self.settings, search=self.search, progress=progress
+            photo,
+            camera,
+            method=request["method"],
+            settings=requested_settings(request),
+            search=request["search"] or "auto",
+            progress=progress,
         )
-        return render_files(result, photo, camera, self.request(), indexed=True)
+        record = self._with_paths(localization_record(result, photo, request), given)
+        return render_files(result, photo, camera, record, indexed=request["search"] is not None)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Identification:
-    """The `Task` of `prnuloc.identify`."""
-
-    cameras: tuple[Path, ...]
-    search: Search
-
-    def request(self) -> Record:
-        return identification_request([file_sha256(path) for path in self.cameras], self.search)
-
-    def pixels(self) -> int:
-        return shared_camera(self.cameras[0]).fingerprint.size
-
-    def run(self, photo: Photo, progress: Progress) -> dict[str, bytes]:
+    def _identify(self, photo: Photo, given: str | None) -> dict[str, bytes]:
         first, *others = self.cameras
-        matches = identify(photo, [shared_camera(first), *others], search=self.search)
-        return {RECORD: encode_record(identification_record(matches, photo, self.search))}
+        matches = identify(
+            photo, [first.load(), *(file.path for file in others)], search=self.request["search"]
+        )
+        if sorted(match.camera_sha256 for match in matches) != sorted(file.sha256 for file in self.cameras):
+            for file in others:
+                file.confirm()
+            raise ModelError("a model changed during the run, which stops so as not to mix two")
+        record = self._with_paths(identification_record(matches, photo, self.request), given)
+        return {RECORD: encode_checked(record)}
+
+    def _with_paths(self, record: Record, photo: str | None) -> Record:
+        models = {file.sha256: file.given for file in self.cameras}
+        return record | {
+            "photo": record["photo"] | {"path": photo},
+            "model_paths": dict(sorted(models.items())),
+        }
 
 
-def find_cameras(paths: list[Path]) -> list[Path]:
-    """The model files named, and the ``.prnu`` files in the folders named, each once."""
-    cameras: dict[Path, Path] = {}
-    for path in paths:
-        found = sorted(path.glob("[!.]*.[pP][rR][nN][uU]")) if path.is_dir() else [path]
-        if not found:
-            raise ModelError(f"{printable(path)}: no .prnu files found")
-        cameras |= {camera.resolve(): camera for camera in found}
-    return list(cameras.values())
-
-
-def shared_camera(path: Path) -> CameraModel:
-    """A model that the jobs of a process share, for as long as its file stays the same."""
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise ModelError(f"{printable(path)}: cannot be read: {error.strerror}") from error
-    with _loading:
-        return _load(path, (status.st_ino, status.st_size, status.st_ctime_ns))
-
-
-@lru_cache(maxsize=1)
-def _load(path: Path, version: tuple[int, ...]) -> CameraModel:
-    return CameraModel.load(path)
+def refuse_other_program(request: Record) -> None:
+    """Raise `ModelError` on a worker that would answer a request differently from the client."""
+    if not program().items() <= request.items():
+        raise ModelError("a worker has another version of prnuloc or of its evidence model; install the same")

@@ -17,6 +17,7 @@ from prnuloc.settings import DEFAULT_METHOD, Settings, method_name
 
 if TYPE_CHECKING:
     from prnuloc.batch.collection import Outcome
+    from prnuloc.batch.output import Conclusion
     from prnuloc.batch.tasks import Task
 
 _CAMERA = ("--camera", "-c")
@@ -56,17 +57,13 @@ def localize(
         A name for the reports.
     """
     method = method_name(method)
-    from prnuloc.batch.tasks import Localization
+    from prnuloc.batch.models import ModelFile
+    from prnuloc.batch.tasks import Task
+    from prnuloc.report.record import localization_request
 
-    task = Localization(
-        camera=workers.reachable(camera),
-        method=method,
-        settings=settings,
-        search=search,
-        case=case,
-        examiner=examiner,
-    )
-    return _examine(task, photos, output, overwrite, common, workers, _print_localization)
+    model = ModelFile.open(camera, workers)
+    task = Task(localization_request(model.sha256, method, settings, search, case, examiner), (model,))
+    return _examine(task, [], photos, output, overwrite, common, workers, _print_localization)
 
 
 def identify(
@@ -91,14 +88,18 @@ def identify(
     output
         A folder in which to keep the results, with an index. A rerun does only what is unfinished.
     """
-    from prnuloc.batch.tasks import Identification, find_cameras
+    from prnuloc.batch.models import find_models
+    from prnuloc.batch.tasks import Task
+    from prnuloc.report.record import identification_request
 
-    task = Identification(cameras=tuple(map(workers.reachable, find_cameras(camera))), search=search)
-    return _examine(task, photos, output, overwrite, common, workers, _print_identification)
+    models, unreadable = find_models(camera, workers)
+    task = Task(identification_request((model.sha256 for model in models), search), tuple(models))
+    return _examine(task, unreadable, photos, output, overwrite, common, workers, _print_identification)
 
 
 def _examine(
     task: "Task",
+    unreadable_models: list[str],
     paths: list[Path],
     output: Path | None,
     overwrite: bool,
@@ -111,11 +112,22 @@ def _examine(
     from prnuloc.report.record import INDEX, REPORT
 
     photos, counts = find_photos(paths), Counter[str]()
+    conclusions: list[Conclusion] = []
+    for line in unreadable_models:
+        complain(line)
     with (
         progress_bars() as progress,
         json_list() if common.json else nullcontext() as add,
         closing(
-            examine(task, photos, output, overwrite=overwrite, workers=workers, progress=progress)
+            examine(
+                task,
+                photos,
+                output,
+                overwrite=overwrite,
+                workers=workers,
+                progress=progress,
+                concluded=conclusions.append,
+            )
         ) as outcomes,
     ):
         for outcome in outcomes:
@@ -132,11 +144,23 @@ def _examine(
             f"{len(photos)} photos: "
             + ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         )
-        if output and counts["failed"] < len(photos):
+        if output and conclusions:
             note(f"Index: {output / INDEX}")
-    elif outcome.folder and (outcome.folder / REPORT).exists():
+    elif outcome.folder and REPORT in (outcome.record or {}).get("files", ()):
         note(f"Report{', finished earlier' if outcome.reused else ''}: {outcome.folder / REPORT}")
-    return 1 if counts["failed"] else 0
+    for conclusion in conclusions:
+        _print_conclusion(conclusion, note if common.json else say)
+    return 1 if counts["failed"] or unreadable_models or any(each.problems for each in conclusions) else 0
+
+
+def _print_conclusion(conclusion: "Conclusion", show: Callable[[str], None]) -> None:
+    for line in conclusion.problems:
+        complain(line)
+    for line in conclusion.notes:
+        note(line)
+    if conclusion.earlier_digest and conclusion.earlier_digest != conclusion.digest:
+        note(f"Before this run, the folder's digest began with {conclusion.earlier_digest[:16]}")
+    show(f"Digest, for your notes: {conclusion.digest}")
 
 
 def _as_json(outcome: "Outcome") -> dict[str, Any]:
@@ -153,8 +177,18 @@ def _print_localization(photo: Path, record: dict[str, Any]) -> None:
         match = record["match"]
         assessable = percent(record["assessable_share"])
         say(f"  PCE {pce(match['pce'])}; {match['alignment']['description']}; {assessable} assessable")
+    for title, regions in {"Region": record["regions"], "Doubtful region": record["doubtful"]}.items():
+        for number, region in enumerate(regions, 1):
+            left, top, right, bottom = region["box"]
+            say(
+                f"  {title} {number}: {region['area']:,} pixels within ({left}, {top}) to ({right}, {bottom})"
+            )
+            for ground in region["grounds"]:
+                say(f"    {ground['description']}")
     for caution in record["flags"].values():
         say(f"  Caution: {caution}")
+    if record["advice"]:
+        say(f"  Next: {record['advice']}")
 
 
 def _print_identification(photo: Path, record: dict[str, Any]) -> None:

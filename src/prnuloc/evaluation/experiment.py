@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
@@ -12,9 +11,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import get_args
 
+from prnuloc.batch.models import ModelFile
 from prnuloc.batch.output import holding
 from prnuloc.batch.resume import is_finished, work_off
-from prnuloc.batch.tasks import shared_camera
 from prnuloc.batch.workers import Workers
 from prnuloc.clues.evidence_model import shipped
 from prnuloc.enrolment.passes import enroll
@@ -27,13 +26,11 @@ from prnuloc.evaluation.statistics import MEASURES
 from prnuloc.evaluation.summary import Evaluation, Resample, Row
 from prnuloc.evaluation.trial import Folders, Scores, Trial, read_scores, run_trial
 from prnuloc.examination import check_method
-from prnuloc.files import printable, write_folder_atomically
+from prnuloc.files import FilePath, as_path, printable, write_folder_atomically
 from prnuloc.imaging.reading import file_sha256
 from prnuloc.progress import Progress, silent
-from prnuloc.report.record import RECORD, Record, localization_request, program_version
+from prnuloc.report.record import RECORD, Record, localization_request, program, program_version
 from prnuloc.settings import DEFAULT_METHOD, METHODS, PAPER_METHODS, Settings, method_name
-
-FilePath = str | os.PathLike[str]
 
 _GROUPS = {"all": METHODS, "paper": PAPER_METHODS}
 _USUAL_BASELINE = "so+ms"
@@ -81,19 +78,22 @@ def evaluate(
         raise SettingsError(f"the baseline {baseline} must be one of the methods evaluated")
     if resample not in get_args(Resample):
         raise SettingsError(f"resample is host or camera, not {resample!r}")
-    folder, table = Path(output), None if boundaries is None else Path(boundaries)
-    cameras = read_dataset(Path(dataset), None if models is None else Path(models))
+    folder, table = (
+        as_path(output, "output"),
+        None if boundaries is None else as_path(boundaries, "boundaries"),
+    )
+    cameras = read_dataset(as_path(dataset, "dataset"), None if models is None else as_path(models, "models"))
     types = boundary_types([case for camera in cameras for case in camera.cases], table)
     with holding(folder, progress):
         refuse_foreign_files(folder, [table] if table else [], overwrite=overwrite)
         hashes, places, pixels = {}, {}, {}
         for camera in cameras:
-            model = shared_camera(path := workers.reachable(model_path(camera, folder, progress)))
+            model = (file := ModelFile.open(model_path(camera, folder, progress), workers)).load()
             hashes[printable(camera.name)] = model.sha256
             asked = [localization_request(model.sha256, check_method(m, model), settings) for m in names]
             for case in camera.cases:
                 places[case], left = _find_unfinished(case, asked, levels, folder)
-                files = workers.reachable(case.path), case.truth and workers.reachable(case.truth), path
+                files = workers.reachable(case.path), case.truth and workers.reachable(case.truth), file
                 for quality, requests in left.items():
                     pixels[Trial(*files, quality, settings, requests)] = model.fingerprint.size
         _run(pixels, workers, progress)
@@ -118,7 +118,7 @@ def model_path(camera: Camera, output: Path, progress: Progress) -> Path:
     if camera.model is not None:
         return camera.model
     references = [file_sha256(photo) for photo in camera.references]
-    path = _kept_in(output, references, program_version(), shipped().sha256).with_suffix(".prnu")
+    path = _kept_in(output, references, program()).with_suffix(".prnu")
     if not path.exists():
         try:
             model = enroll(camera.references, progress=progress)
@@ -129,7 +129,8 @@ def model_path(camera: Camera, output: Path, progress: Progress) -> Path:
 
 
 def _kept_in(output: Path, *inputs: object) -> Path:
-    return output / STORE / hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
+    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+    return output / STORE / digest[:2] / digest[2:32]
 
 
 def _find_unfinished(

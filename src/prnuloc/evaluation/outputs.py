@@ -10,7 +10,7 @@ from prnuloc.evaluation.plots import as_png, plots
 from prnuloc.evaluation.summary import Evaluation
 from prnuloc.evaluation.tables import csv_files, markdown
 from prnuloc.evaluation.trial import Folders
-from prnuloc.files import refuse_existing, refuse_inputs, write_folder_atomically, writing
+from prnuloc.files import refuse_existing, refuse_inputs, write_folder_atomically
 
 REPORT, RESULTS, STORE = "report.md", "results.json", "evaluation-progress"
 _NAMES = (
@@ -42,7 +42,4 @@ def write_outputs(evaluation: Evaluation, output: Path, forgeries: dict[Case, Fo
         REPORT: markdown(evaluation, {name: caption for name, caption, _ in figures}).encode(),
         RESULTS: json.dumps(evaluation.to_dict(), allow_nan=False).encode(),
     }
-    write_folder_atomically(output, contents, overwrite=True)
-    with writing(output):
-        for name in set(_NAMES) - set(contents):
-            (output / name).unlink(missing_ok=True)
+    write_folder_atomically(output, contents, overwrite=True, in_place_of=_NAMES)

@@ -1,7 +1,5 @@
 """An evaluation as CSV and as Markdown."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -10,7 +8,7 @@ from tabulate import tabulate
 
 from prnuloc.evaluation.statistics import MEASURES, RESAMPLES, STATISTICS
 from prnuloc.evaluation.summary import ALL, BOUNDARY_SUBSETS, CAMERA, Evaluation, Row, pick
-from prnuloc.report.listing import as_text
+from prnuloc.report.listing import encode_csv
 
 TITLES = {"best_mean": "best mean", "mean_peak": "mean peak", "mask": "default mask"}
 
@@ -24,7 +22,7 @@ def csv_files(evaluation: Evaluation) -> dict[str, bytes]:
         "verdicts.csv": evaluation.verdicts,
         "photos.csv": [_photo_row(*pair) for pair in product(evaluation.photos, evaluation.methods)],
     }
-    return {name: _csv(rows) for name, rows in tables.items() if rows}
+    return {name: encode_csv(rows, tuple(rows[0])) for name, rows in tables.items() if rows}
 
 
 def _photo_row(photo: Row, method: str) -> Row:
@@ -38,12 +36,6 @@ def _photo_row(photo: Row, method: str) -> Row:
             f"{measure}_mask": scores and scores["mask"],
         }
     return row
-
-
-def _csv(rows: list[Row]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([list(rows[0]), *(map(as_text, row.values()) for row in rows)])
-    return text.getvalue().encode("utf-8-sig")
 
 
 def markdown(evaluation: Evaluation, figures: dict[str, str]) -> str:

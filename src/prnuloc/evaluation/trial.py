@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from prnuloc.batch.tasks import shared_camera
+from prnuloc.batch.models import ModelFile
+from prnuloc.batch.stored import read_record
+from prnuloc.batch.tasks import refuse_other_program
 from prnuloc.decision import Decision
 from prnuloc.errors import PhotoError
 from prnuloc.evaluation.hosts import thumbnail
@@ -20,7 +22,8 @@ from prnuloc.imaging.jpeg import decode_jpeg
 from prnuloc.imaging.photo import Photo, as_pixels
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import encode_jpeg, encode_png
-from prnuloc.report.record import Record, encode_record, read_record, trial_record
+from prnuloc.report.checksums import encode_checked
+from prnuloc.report.record import Record, trial_record
 from prnuloc.result import Result
 from prnuloc.settings import Settings
 
@@ -38,7 +41,7 @@ class Trial:
 
     photo: Path
     truth: Path | None
-    model: Path
+    model: ModelFile
     quality: int | None
     settings: Settings
     requests: dict[Path, Record]
@@ -51,16 +54,15 @@ def run_trial(trial: Trial) -> dict[Path, bytes]:
     lattice = Lattice(read_truth(trial.truth, photo.shape)) if trial.truth else None
     picture = base64.b64encode(thumbnail(photo.pixels)).decode()
     try:
-        examination = Examination(
-            _resaved(photo, trial.quality), shared_camera(trial.model), settings=trial.settings
-        )
+        examination = Examination(_resaved(photo, trial.quality), trial.model.load(), settings=trial.settings)
     except PhotoError as error:  # Cameras may have photos of one name, so the message needs the whole path.
         raise PhotoError(f"{printable(trial.photo)}: {str(error).removeprefix(f'{photo.name}: ')}") from error
     records = {}
     for folder, request in trial.requests.items():
+        refuse_other_program(request)
         result = examination.result(request["method"])
         scores = {"thumbnail": picture, **(lattice.score(result) if lattice else {})}
-        records[folder] = encode_record(trial_record(result, photo, request, scores))
+        records[folder] = encode_checked(trial_record(result, photo, request, scores))
     return records
 
 

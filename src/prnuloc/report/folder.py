@@ -1,25 +1,28 @@
 """The four files that present one photo's result."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from prnuloc.camera.model import CameraModel
+from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.compute import parallel_map
 from prnuloc.errors import SettingsError
-from prnuloc.files import write_folder_atomically
+from prnuloc.files import FilePath, as_path, refuse_inputs, write_folder_atomically
 from prnuloc.imaging.photo import Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import encode_png
+from prnuloc.matching.identification import CameraSource
+from prnuloc.report.checksums import encode_checked
 from prnuloc.report.page import report_page
 from prnuloc.report.record import (
+    ATTACHMENTS,
+    MASK,
+    PROBABILITY,
     RECORD,
     REPORT,
     Record,
-    encode_record,
     localization_record,
     localization_request,
 )
@@ -29,8 +32,8 @@ from prnuloc.result import Result
 def write_report(
     result: Result,
     photo: PhotoSource,
-    camera: CameraModel,
-    folder: str | os.PathLike[str],
+    camera: CameraSource,
+    folder: FilePath,
     *,
     case: str | None = None,
     examiner: str | None = None,
@@ -41,6 +44,7 @@ def write_report(
     Parameters
     ----------
     result : what ``localize(photo, camera)`` returned
+    photo, camera : the same as then; anything else is refused
     case, examiner : shown in the report's heading
     overwrite : whether to replace another result in `folder`
 
@@ -48,27 +52,29 @@ def write_report(
     -------
     The path of ``report.html``.
     """
-    photo = read_photo(photo)
-    is_its_camera = isinstance(camera, CameraModel) and camera.sha256 == result.match.camera_sha256
-    if not is_its_camera or photo.shape != result.mask.shape:
-        raise SettingsError(
-            f"{photo.name}: a report needs the photo and the CameraModel that gave the result"
-        )
+    if not isinstance(result, Result):
+        raise SettingsError(f"result takes what localize returned, not {type(result).__name__}")
+    folder, photo, camera = as_path(folder, "folder"), read_photo(photo), as_model(camera)
+    if photo.pixel_sha256 != result.pixel_sha256:
+        raise SettingsError(f"{photo.name}: is not the photo that gave this result")
+    if camera.sha256 != result.match.camera_sha256:
+        raise SettingsError(f"{camera.name}: is not the camera model that gave this result")
+    refuse_inputs((folder / name for name in (*ATTACHMENTS, RECORD)), [photo.path] if photo.path else [])
     request = localization_request(camera.sha256, result.method, result.settings, None, case, examiner)
-    write_folder_atomically(Path(folder), render_files(result, photo, camera, request), overwrite=overwrite)
-    return Path(folder) / REPORT
+    files = render_files(result, photo, camera, localization_record(result, photo, request), indexed=False)
+    write_folder_atomically(folder, files, overwrite=overwrite)
+    return folder / REPORT
 
 
 def render_files(
-    result: Result, photo: Photo, camera: CameraModel, request: Record, *, indexed: bool = False
+    result: Result, photo: Photo, camera: CameraModel, record: Record, *, indexed: bool
 ) -> dict[str, bytes]:
     """The files by name. The record comes last and holds the SHA-256 of the others."""
-    record = localization_record(result, photo, request)
     makers = {
-        "mask.png": lambda: encode_png(result.mask * np.uint8(255)),
-        "probability.png": lambda: encode_png(cv2.convertScaleAbs(result.probability, alpha=255)),
+        MASK: lambda: encode_png(result.mask * np.uint8(255)),
+        PROBABILITY: lambda: encode_png(cv2.convertScaleAbs(result.probability, alpha=255)),
         REPORT: lambda: report_page(result, photo, camera, record, indexed=indexed),
     }
     files = dict(zip(makers, parallel_map(lambda make: make(), makers.values()), strict=True))
-    record["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    return {**files, RECORD: encode_record(record)}
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    return files | {RECORD: encode_checked(record | {"files": hashes})}

@@ -2,77 +2,90 @@
 
 import codecs
 import csv
+import io
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from prnuloc.files import printable, refuse_existing, write_atomically, writing
-from prnuloc.report.index import index_page
-from prnuloc.report.record import INDEX, LOCALIZATION, RECORD, REPORT, TABLE, Record, read_record
+from prnuloc.files import printable
+from prnuloc.report.record import LOCALIZATION, RECORD, REPORT, Record, photo_of
 
-_COLUMNS = (
+Row = dict[str, Any]
+FAILED = "failed"
+
+FIRST_COLUMNS = (
     *("photo", "verdict", "camera", "matched", "pce", "p_value", "alignment", "also_matched", "method"),
     *("regions", "marked_share", "assessable_share", "flags", "error", "file_sha256", "folder"),
 )
-_OWN_STARTS = {
-    INDEX: b"<!doctype html>\n<!-- prnuloc rewrites this index at each run. -->",
-    TABLE: codecs.BOM_UTF8 + ",".join(_COLUMNS).encode() + b"\r\n",
-}
+"""Those of prnuloc 0.1.0."""
+_COLUMNS = (*FIRST_COLUMNS, "case", "examiner", "doubtful", "reason", "advice", "cautions")
+TABLE_START = codecs.BOM_UTF8 + ",".join(FIRST_COLUMNS).encode()
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def refuse_foreign_index(output: Path, *, overwrite: bool) -> None:
-    """Raise `OutputError` if the index would replace a file that prnuloc did not write."""
-    for name, start in _OWN_STARTS.items():
-        path, ours = output / name, False
-        with writing(path):
-            if path.is_file():
-                with path.open("rb") as file:
-                    ours = file.read(len(start)) == start
-        refuse_existing(path, overwrite=overwrite or ours)
-
-
-def write_index(output: Path, failures: list[tuple[Path, str]]) -> None:
-    """List every result in `output`, of this run or an earlier one, and this run's failures.
-
-    Nothing is written where there is no result at all.
-    """
-    with writing(output):
-        rows = [row for folder in sorted(output.iterdir()) if (row := _row(folder))]
-    if not rows:
-        return
-    blank = dict.fromkeys((*_COLUMNS, "case", "examiner", "cautions", "link"), "")
-    rows += [{**blank, "photo": printable(path), "verdict": "failed", "error": why} for path, why in failures]
-    with write_atomically(output / TABLE, overwrite=True) as file:
-        table = csv.writer(codecs.getwriter("utf-8-sig")(file))
-        table.writerow(_COLUMNS)
-        table.writerows([as_text(row[column]) for column in _COLUMNS] for row in rows)
-    with write_atomically(output / INDEX, overwrite=True) as file:
-        file.write(index_page(rows))
-
-
-def _row(folder: Path) -> Record | None:
-    record = None if folder.name.startswith(".") else read_record(folder)
-    if record is None:
-        return None
+def result_row(record: Record, folder: str) -> Row:
+    """A result's row. A column that does not apply is empty."""
     localized = record["format"] == LOCALIZATION
     best, *others = [record["match"]] if localized else record["matches"]
+    flags = (record if localized else best)["flags"]
     return {
         **{column: record.get(column, "") for column in _COLUMNS},
         **{column: best[column] for column in ("camera", "matched", "pce", "p_value")},
-        "photo": record["photo"]["path"] or record["photo"]["name"],
+        **{column: record["request"].get(column) or "" for column in ("case", "examiner")},
+        **{column: len(record.get(column, ())) if localized else "" for column in ("regions", "doubtful")},
+        "photo": photo_of(record),
         "alignment": best["alignment"]["description"] if best["matched"] else "",
         "also_matched": "; ".join(match["camera"] for match in others if match["matched"]),
-        "regions": len(record["regions"]) if localized else "",
-        "flags": "; ".join((record if localized else best)["flags"]),
-        "cautions": list((record if localized else best)["flags"].values()),
-        **{column: record["request"].get(column) or "" for column in ("case", "examiner")},
-        "file_sha256": record["photo"]["file_sha256"],
-        "folder": printable(folder.name),
-        "link": quote(bytes(Path(folder.name))) + "/" + (REPORT if localized else RECORD),
+        "flags": "; ".join(flags),
+        "cautions": list(flags.values()),
+        "file_sha256": record["photo"]["file_sha256"] or "",
+        "folder": printable(folder),
+        "link": quote(bytes(Path(folder))) + "/" + (REPORT if localized else RECORD),
     }
 
 
-def as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running a name as a formula."""
+def failure_row(photo: str, error: str, file_sha256: str | None, folder: str = "") -> Row:
+    """The row of a photo without a result that can be trusted."""
+    known = {"photo": photo, "error": error, "file_sha256": file_sha256 or "", "folder": printable(folder)}
+    return {**dict.fromkeys(_COLUMNS, ""), **known, "verdict": FAILED, "cautions": [], "link": ""}
+
+
+def with_later_failure(row: Row, error: str) -> Row:
+    """The one row of a photo that has a result, and that a later run failed on."""
+    caution = f"This is an earlier result. A later run could not examine the file: {error}"
+    return (
+        row if row["verdict"] == FAILED else row | {"error": error, "cautions": [caution, *row["cautions"]]}
+    )
+
+
+def encode_table(rows: list[Row]) -> bytes:
+    """``results.csv``."""
+    return encode_csv(
+        [{c: " ".join(row[c]) if c == "cautions" else row[c] for c in _COLUMNS} for row in rows], _COLUMNS
+    )
+
+
+def encode_csv(rows: list[Row], columns: tuple[str, ...]) -> bytes:
+    """A table that a spreadsheet opens as UTF-8, and in which it runs no name as a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *([_as_text(row[column]) for column in columns] for row in rows)])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def decode_table(content: bytes) -> list[dict[str, str]]:
+    """The rows of a ``results.csv``, as text. Raises `ValueError` if it is none."""
+    if not content.startswith(TABLE_START):
+        raise ValueError("is not a table that prnuloc wrote")
+    try:
+        header, *lines = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
+        return [dict(zip(header, map(_from_text, line), strict=True)) for line in lines]
+    except (csv.Error, ValueError) as error:
+        raise ValueError("is damaged") from error
+
+
+def _as_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+
+
+def _from_text(cell: str) -> str:
+    return cell[1:] if _as_text(cell[1:]) == cell else cell

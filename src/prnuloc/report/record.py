@@ -1,26 +1,28 @@
 """``result.json``: a result in types that JSON can hold."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prnuloc.clues.evidence_model import shipped
+from prnuloc.errors import SettingsError
 from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
 from prnuloc.matching.identification import Match
-from prnuloc.report.wording import VERDICTS
-from prnuloc.result import Result
+from prnuloc.result import ErrorRates, Result
 from prnuloc.settings import Search, Settings
 
-RECORD, REPORT, INDEX, TABLE = "result.json", "report.html", "index.html", "results.csv"
+RECORD, MASK, PROBABILITY, REPORT = "result.json", "mask.png", "probability.png", "report.html"
+ATTACHMENTS = (MASK, PROBABILITY, REPORT)
+"""The files beside a record of `prnuloc.localize`."""
+INDEX, TABLE, MANIFEST = "index.html", "results.csv", "manifest.json"
 FORMAT_VERSION = 1
 LOCALIZATION, IDENTIFICATION, TRIAL = "prnuloc-localization", "prnuloc-identification", "prnuloc-trial"
-_KEYS = {LOCALIZATION: {"match", "regions", "flags", "files"}, IDENTIFICATION: {"matches"}, TRIAL: {"scores"}}
 
 Record = dict[str, Any]
 
@@ -29,6 +31,11 @@ Record = dict[str, Any]
 def program_version() -> str:
     """The version of prnuloc."""
     return version("prnuloc")
+
+
+def program() -> Record:
+    """The part of a request that says what answers it."""
+    return {"version": program_version(), "evidence_model": shipped().sha256}
 
 
 def localization_request(
@@ -42,17 +49,25 @@ def localization_request(
     """Everything but the photo that a result depends on, as a record holds it."""
     return {
         **identification_request([camera_sha256], search),
-        "evidence_model": shipped().sha256,
         "method": method,
         "settings": json.loads(json.dumps(asdict(settings))),
-        "case": case and printable(case),
-        "examiner": examiner and printable(examiner),
+        "case": _text("case", case),
+        "examiner": _text("examiner", examiner),
     }
 
 
-def identification_request(cameras_sha256: list[str], search: Search | None) -> Record:
+def identification_request(cameras_sha256: Iterable[str], search: Search | None) -> Record:
     """Everything but the photo that a ranking of cameras depends on."""
-    return {"version": program_version(), "cameras": sorted(set(cameras_sha256)), "search": search}
+    return {**program(), "cameras": sorted(set(cameras_sha256)), "search": search}
+
+
+def requested_settings(request: Record) -> Settings:
+    """The settings that `localization_request` was given."""
+    groups = {name: type(group) for name, group in vars(Settings()).items()}
+    chosen = request["settings"].items()
+    return Settings(
+        **{key: groups[key](**value) if isinstance(value, dict) else value for key, value in chosen}
+    )
 
 
 def localization_record(result: Result, photo: Photo, request: Record) -> Record:
@@ -62,20 +77,25 @@ def localization_record(result: Result, photo: Photo, request: Record) -> Record
         "format_version": FORMAT_VERSION,
         "verdict": result.verdict,
         "reason": result.reason,
+        "advice": result.advice,
         "method": result.method,
         "threshold": result.threshold,
         "regions": [asdict(region) for region in result.regions],
-        "marked_share": np.count_nonzero(result.mask) / result.mask.size,
-        "assessable_share": np.count_nonzero(result.assessable) / result.assessable.size,
+        "doubtful": [asdict(region) for region in result.doubtful],
+        "marked_share": _share(result.mask),
+        "assessable_share": _share(result.assessable),
+        "doubtful_share": _share(result.doubtful_mask),
+        "outside_share": _share(result.outside),
         "smallest_edit": result.smallest_edit,
+        "error_rates": result.error_rates and _rates(result.error_rates),
         "flags": result.flags,
         "match": result.match.to_dict(),
         "photo": _describe(photo),
-        "request": request,
+        "request": request | {"evidence_model": result.evidence_sha256},
     }
 
 
-def identification_record(matches: list[Match], photo: Photo, search: Search) -> Record:
+def identification_record(matches: list[Match], photo: Photo, request: Record) -> Record:
     """The record of `prnuloc.identify`, given its ranking."""
     return {
         "format": IDENTIFICATION,
@@ -83,37 +103,34 @@ def identification_record(matches: list[Match], photo: Photo, search: Search) ->
         "verdict": "matched" if any(match.matched for match in matches) else "not-matched",
         "matches": [match.to_dict() for match in matches],
         "photo": _describe(photo),
-        "request": identification_request([match.camera_sha256 for match in matches], search),
+        "request": request,
     }
 
 
 def trial_record(result: Result, photo: Photo, request: Record, scores: Record) -> Record:
     """What `prnuloc.evaluate` keeps of one method on one photo."""
-    kept = {"verdict": result.verdict, "scores": scores, "photo": {"file_sha256": photo.file_sha256}}
+    kept = {"verdict": result.verdict, "scores": scores, "photo": _describe(photo)}
     return {"format": TRIAL, "format_version": FORMAT_VERSION, **kept, "request": request}
 
 
-def encode_record(record: Record) -> bytes:
-    """Strict JSON."""
-    return (
-        json.dumps(record, indent=2, allow_nan=False, default=lambda scalar: scalar.item()).encode() + b"\n"
-    )
+def photo_of(record: Record) -> str:
+    """The photo's path as it was given, or its name if it was no file."""
+    return record["photo"]["path"] or record["photo"]["name"]
 
 
-def read_record(folder: Path) -> Record | None:
-    """The record in a photo's folder, or None if there is no whole record of this format."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        whole = (
-            record["format_version"] == FORMAT_VERSION
-            and record.keys() >= _KEYS[record["format"]]
-            and record["verdict"] in VERDICTS
-            and "file_sha256" in record["photo"]
-            and "version" in record["request"]
-        )
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-    return record if whole else None
+def _share(mask: np.ndarray) -> float:
+    return np.count_nonzero(mask) / mask.size
+
+
+def _rates(rates: ErrorRates) -> Record:
+    rows = [{"label": label, "errors": errors, "total": total} for label, errors, total in rates.rows]
+    return {"basis": rates.basis, "rows": rows}
+
+
+def _text(name: str, value: str | None) -> str | None:
+    if not isinstance(value, str | None):
+        raise SettingsError(f"{name} takes text, not {type(value).__name__}")
+    return value and printable(value)
 
 
 def _describe(photo: Photo) -> Record:
