@@ -1,0 +1,1 @@
+"""Telling from their noise alone which photos share a sensor."""
