@@ -9,6 +9,7 @@ from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.clues.evidence_model import EvidenceModel, shipped
 from prnuloc.clues.missing.survey import weigh
 from prnuloc.decision import Decision
+from prnuloc.enrolment.own_share import without_own_share
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.imaging.photo import PhotoSource
 from prnuloc.imaging.reading import read_photo
@@ -51,7 +52,7 @@ def localize(
     Raises
     ------
     PhotoError
-        If the photo is unreadable, is one of the camera's references, or has an impossible size.
+        If the photo is unreadable, is a copy of one of the camera's references, or has an impossible size.
     ModelError
         If the method needs a predictor and the fingerprint was imported.
     """
@@ -89,7 +90,8 @@ class Examination:
         if not isinstance(settings, Settings):
             raise SettingsError(f"settings takes a Settings, not {type(settings).__name__}")
         progress("Extracting the noise", 0, _STEPS)
-        self.photo, self.camera, self.settings = read_photo(photo), camera, settings
+        self.photo, self.settings = read_photo(photo), settings
+        self.camera = camera = without_own_share(self.photo, camera)
         self.model = model = model or shipped()
         check_photo(self.photo, camera, search=search)
         self.analysis = analyse(self.photo.pixels, camera.noise)

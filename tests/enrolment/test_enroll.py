@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from prnuloc import enroll, identify
-from prnuloc.enrolment import sketches as grouping
 from prnuloc.errors import ModelError, PhotoError, SettingsError
+from prnuloc.grouping.merging import Group
 from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.writing import encode_jpeg, encode_png
 from prnuloc.settings import NoiseSettings, Settings
@@ -53,8 +53,7 @@ def test_turned_references_give_the_same_fingerprint(own, model, codes, sketched
     if not sketched:
         if codes.count(1) < 7:
             codes = [1, 1, 1, 1, 1, *codes[:3]]
-        monkeypatch.setattr(grouping, "_LINKED", np.inf)
-        monkeypatch.setattr(grouping, "_SHOULD_LINK", np.inf)
+        monkeypatch.setattr(Group, "absorb", lambda *_: False)
     camera = enroll(list(map(turn, own.references, codes)))
     assert [reference.orientation for reference in camera.references] == codes
     np.testing.assert_array_equal(camera.fingerprint, model.fingerprint)

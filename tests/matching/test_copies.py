@@ -12,8 +12,6 @@ from prnuloc.simulation.camera import resave
 from prnuloc.simulation.scenes import random_scene
 
 COPIES = {
-    "itself": lambda pixels: pixels,
-    "16-bit": lambda pixels: pixels * np.uint16(257),
     "rotated": lambda pixels: turn(pixels, 6),
     "mirrored": lambda pixels: turn(pixels, 2),
     "re-saved": lambda pixels: resave(pixels, 90),

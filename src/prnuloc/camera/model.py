@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from prnuloc.camera import archive, exchange
-from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside, Tally, Validation
+from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside, Tally, Totals, Validation
 from prnuloc.clues.missing.calibration import TRAITS
 from prnuloc.clues.missing.prior import Prior
 from prnuloc.decision import Shape
@@ -37,6 +37,10 @@ class CameraModel:
     """For the paper's methods; None if the fingerprint was imported."""
     prior: Prior | None = field(default=None, repr=False)
     """What the ``learned`` method expects of a photo; None if the fingerprint was imported."""
+    totals: Totals | None = field(default=None, repr=False)
+    """What it takes to leave a reference out; None if the model was imported or has format version 1."""
+    left_out: str | None = field(default=None, repr=False)
+    """The reference whose share was removed in order to examine it. This is not part of the file."""
     noise: NoiseSettings = field(default_factory=NoiseSettings)
     references: tuple[Reference, ...] = field(default=(), repr=False)
     set_aside: tuple[SetAside, ...] = field(default=(), repr=False)
@@ -61,6 +65,7 @@ class CameraModel:
             and min(fingerprint.shape) >= SMALLEST_SIDE
             and max(-float(fingerprint.min()), float(fingerprint.max())) < _LARGEST_VALUE
             and (prior is None or prior.is_plausible())
+            and (self.totals is None or self.totals.fit(self.shape))
             and all(len(reference.noise_sample) * 8 == SAMPLE_SIZE for reference in self.references)
         ):
             raise ModelError("the camera model's arrays are inconsistent")
@@ -173,6 +178,8 @@ class CameraModel:
             arrays |= {part.name: getattr(self.predictor, part.name) for part in fields(Predictor)}
         if self.prior is not None:
             arrays["quality"] = self.prior.quality
+        if self.totals is not None:
+            arrays |= self.totals._asdict()
         return archive.write_archive(write, self._manifest(), arrays)
 
     @classmethod
@@ -182,6 +189,7 @@ class CameraModel:
             fingerprint=arrays["fingerprint"],
             predictor=Predictor(**parts) if parts else None,
             prior=_read_prior(manifest, arrays),
+            totals=Totals(*(arrays[name] for name in Totals._fields)) if "noise_total" in arrays else None,
             validation=_read_validation(manifest.get("validation")),
             format_version=manifest["version"],
             noise=NoiseSettings(**manifest["settings"]),

@@ -1,9 +1,11 @@
 """What a camera model remembers of the photos it was made from."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from prnuloc.blocks import grid_shape
 from prnuloc.decision import Shape
 
 SAMPLE_SIZE = 2**14
@@ -31,6 +33,24 @@ class Reference:
     def __post_init__(self) -> None:
         if not (1 <= self.orientation <= 8 and abs(self.pce) < 1e12):
             raise ValueError("not a reference")
+
+
+class Totals(NamedTuple):
+    """The references' terms, mixed to luma and summed. Any one reference's can be subtracted again."""
+
+    noise_total: np.ndarray
+    """Σ W·t, H x W float16."""
+    weight_total: np.ndarray
+    """Σ t², as a mean over each 8x8 cell, float32."""
+
+    def fit(self, shape: Shape) -> bool:
+        """Whether they can be those of a fingerprint of this shape."""
+        noise, weight = self
+        return bool(
+            (noise.dtype, noise.shape, weight.dtype, weight.shape)
+            == (np.float16, shape, np.float32, grid_shape(shape))
+            and 0 <= weight.min() <= weight.max() < 1e9
+        )
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """The fingerprint estimate K = Σ W·t / (Σ t² + 1), accumulated as a stream."""
 
+import cv2
 import numpy as np
 
+from prnuloc.blocks import cell_colours
+from prnuloc.camera.references import Totals
 from prnuloc.compute import for_bands, vector_kernel
 from prnuloc.errors import PhotoError
 from prnuloc.noise.cleanup import clean
 from prnuloc.noise.residual import LUMA, Analysis
+from prnuloc.settings import CELL
 
 _STEPS = 16
 """Entries of the weight table for each grey level."""
@@ -31,9 +35,11 @@ class FingerprintSums:
 
     def add(self, analysis: Analysis) -> None:
         """Add one photo's terms."""
+        if analysis.channels is None or analysis.grey.shape != self.shape:
+            raise PhotoError("a fingerprint is made of photos of one size, analysed channel by channel")
 
         def add_band(start: int, stop: int) -> None:
-            for channel, (noise, weight) in enumerate(self._terms(analysis, start, stop)):
+            for channel, (noise, weight) in enumerate(_terms(analysis, start, stop)):
                 _add(noise, weight, self._noise[channel, start:stop], self._weight[channel, start:stop])
 
         for_bands(add_band, self.shape[0], _BAND)
@@ -44,7 +50,7 @@ class FingerprintSums:
 
         def mix_band(start: int, stop: int) -> None:
             nothing = np.zeros_like(mixed[start:stop])
-            terms = [(nothing, nothing)] * 3 if without is None else self._terms(without, start, stop)
+            terms = [(nothing, nothing)] * 3 if without is None else _terms(without, start, stop)
             for channel, (noise, weight) in enumerate(terms):
                 sums = self._noise[channel, start:stop], self._weight[channel, start:stop]
                 _mix(noise, weight, *sums, LUMA[channel], mixed[start:stop])
@@ -52,16 +58,44 @@ class FingerprintSums:
         for_bands(mix_band, self.shape[0], _BAND)
         return clean(mixed)
 
-    def _terms(self, analysis: Analysis, start: int, stop: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """W and t on a band of rows, for each channel."""
-        if analysis.channels is None or analysis.grey.shape != self.shape:
-            raise PhotoError("a fingerprint is made of photos of one size, analysed channel by channel")
-        count = len(analysis.channels)
-        samples = analysis.pixels[start:stop].reshape(-1)
-        samples.flags.writeable = False  # One compiled version serves read-only and writable arrays.
-        weights = np.empty((count, stop - start, self.shape[1]), np.float32)
-        _weigh(samples, _WEIGHTS, weights.reshape(count, -1))
-        return list(zip(analysis.channels[:, start:stop], weights, strict=True)) * (3 // count)
+    def totals(self) -> Totals:
+        """What a model keeps of the sums."""
+        noise, weight = (np.einsum("c,cyx->yx", LUMA, sums) for sums in (self._noise, self._weight))
+        return Totals(np.clip(noise, -6e4, 6e4, out=noise).astype(np.float16), _cell_means(weight))
+
+
+def fingerprint_without(totals: Totals, analysis: Analysis) -> np.ndarray:
+    """The cleaned fingerprint of all references but this one.
+
+    Its noise cancels exactly. The weights are known only cell by cell, which lets none of it back in.
+    """
+    height, width = totals.noise_total.shape
+    noise, weight = np.empty((2, height, width), np.float32)
+
+    def subtract_band(start: int, stop: int) -> None:
+        terms = np.array(_terms(analysis, start, stop))
+        own, weight[start:stop] = np.einsum("c,ckyx,cyx->kyx", LUMA, terms, terms[:, 1])
+        noise[start:stop] = np.nan_to_num(totals.noise_total[start:stop] - own, nan=0, posinf=0, neginf=0)
+
+    for_bands(subtract_band, height, _BAND)
+    others = np.maximum(totals.weight_total - _cell_means(weight), 0) + 1
+    noise /= cv2.resize(others, None, fx=CELL, fy=CELL)[:height, :width]
+    return clean(noise)
+
+
+def _terms(analysis: Analysis, start: int, stop: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """W and t on a band of rows, for each channel."""
+    assert analysis.channels is not None
+    count = len(analysis.channels)
+    samples = analysis.pixels[start:stop].reshape(-1)
+    samples.flags.writeable = False  # One compiled version serves read-only and writable arrays.
+    weights = np.empty((count, stop - start, analysis.grey.shape[1]), np.float32)
+    _weigh(samples, _WEIGHTS, weights.reshape(count, -1))
+    return list(zip(analysis.channels[:, start:stop], weights, strict=True)) * (3 // count)
+
+
+def _cell_means(plane: np.ndarray) -> np.ndarray:
+    return cell_colours(plane)[..., 0]
 
 
 @vector_kernel

@@ -5,6 +5,7 @@ fingerprint of the others. Whenever photos are turned or set aside the sums are 
 the one that a tidy folder would have given.
 """
 
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -22,9 +23,9 @@ from prnuloc.compute import parallel_map, thread_count
 from prnuloc.enrolment.fingerprint import FingerprintSums
 from prnuloc.enrolment.leave_one_out import Check, advise, check
 from prnuloc.enrolment.selection import Candidate, Selection
-from prnuloc.enrolment.sketches import Sketch
 from prnuloc.errors import PhotoError, SettingsError
 from prnuloc.geometry.correlation import SMALLEST_SIDE, correlate, threshold, weighted_residual
+from prnuloc.grouping.sketch import Sketch
 from prnuloc.imaging.discovery import find_photos
 from prnuloc.imaging.orientation import turn_back
 from prnuloc.imaging.photo import Metadata, Photo, PhotoSource
@@ -40,6 +41,8 @@ Sources = PhotoSource | Iterable[PhotoSource]
 
 _PIXELS_AT_ONCE = 30_000_000
 """Each core takes a photo if together they are no larger. Otherwise all cores share one photo."""
+_SKETCH_PIXELS, _ALL_SKETCH_PIXELS = 2**20, 2**26
+"""With many photos each sketch is smaller, so that together they take about 20 MB."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,6 @@ class _Measurement:
 
     check: Check
     reference: Reference
-    predictor: fitting.Moments
     sample: prior.Sample
 
 
@@ -94,10 +96,9 @@ def enroll(
     device = _device([member.metadata for member in selection.members])
     return CameraModel(
         fingerprint=fingerprint,
-        predictor=fitting.fit_predictor(
-            [one.predictor for one in measurements], passes.measure_foreign(foreign, fingerprint)
-        ),
+        predictor=fitting.fit_predictor([passes.moments], passes.measure_foreign(foreign, fingerprint)),
         prior=prior.fit_prior([one.sample for one in measurements], shipped()),
+        totals=passes.sums.totals(),
         noise=settings,
         references=references,
         set_aside=selection.set_aside,
@@ -112,13 +113,14 @@ class _Passes:
 
     def __init__(self, settings: NoiseSettings, progress: Progress) -> None:
         self.sums = FingerprintSums((0, 0))
+        self.moments = fitting.Moments.empty()
         self._summed: dict[Candidate, int] = {}
         self._settings, self._progress = settings, progress
         self._largest = 0
 
     def survey(self, sources: Sequence[PhotoSource]) -> Selection:
         """Sketch every photo. In the hope that all is in order, sum those of the first one's size."""
-        selection = Selection()
+        selection, side = Selection(), math.isqrt(min(_SKETCH_PIXELS, _ALL_SKETCH_PIXELS // len(sources)))
 
         def read(index: int) -> tuple[Candidate, Analysis | None]:
             photo = read_photo(sources[index])
@@ -132,7 +134,7 @@ class _Passes:
                 file_sha256=photo.file_sha256,
                 pixel_sha256=photo.pixel_sha256,
                 metadata=photo.metadata,
-                sketch=None if analysis is None else Sketch.of(analysis.residual, len(sources)),
+                sketch=None if analysis is None else Sketch.of(photo.pixels, side, analysis.residual),
             )
             return candidate, analysis
 
@@ -160,7 +162,7 @@ class _Passes:
                 lambda outcome: self._add(*outcome),
             )
 
-        def measure_one(member: Candidate) -> _Measurement:
+        def measure_one(member: Candidate) -> tuple[_Measurement, fitting.Moments]:
             analysis = self._reread(member, members[member])
             fingerprint = self.sums.fingerprint(without=analysis)
             analysis = replace(analysis, channels=None)
@@ -177,15 +179,16 @@ class _Passes:
                 pce=round(outcome.pce, 1),
                 noise_sample=sample_noise(analysis.residual),
             )
-            return _Measurement(
-                outcome,
-                reference,
-                fitting.measure(analysis, fingerprint),
-                prior.measure_reference(analysis, fingerprint, shipped()),
-            )
+            sample = prior.measure_reference(analysis, fingerprint, shipped())
+            return _Measurement(outcome, reference, sample), fitting.measure(analysis, fingerprint)
+
+        def keep(measured: tuple[_Measurement, fitting.Moments]) -> None:
+            measurements.append(measured[0])
+            self.moments += measured[1]
 
         measurements: list[_Measurement] = []
-        self._stream("Checking references", measure_one, list(members), measurements.append)
+        self.moments = fitting.Moments.empty()
+        self._stream("Checking references", measure_one, list(members), keep)
         return measurements
 
     def measure_foreign(

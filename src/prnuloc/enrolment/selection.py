@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 from prnuloc.camera.references import SetAside
 from prnuloc.decision import Shape
+from prnuloc.enrolment.duplicates import find_duplicates
 from prnuloc.enrolment.leave_one_out import Check, find_foreign
-from prnuloc.enrolment.sketches import Sketch, group
 from prnuloc.errors import ModelError
 from prnuloc.geometry.alignment import dimensions
 from prnuloc.geometry.correlation import SMALLEST_SIDE
+from prnuloc.grouping.merging import form_groups
+from prnuloc.grouping.sketch import Sketch
 from prnuloc.imaging.orientation import inverse, then
 from prnuloc.imaging.photo import Metadata, PhotoSource
 
 _MOST_CORRECTIONS = 3
+_SHOULD_LINK = 15.0
+"""Standard deviations that two groups would have reached, from which failing to means two devices."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -69,22 +74,7 @@ class Selection:
         for candidate in list(self.members):
             if tuple(sorted(candidate.shape)) != size:
                 self._drop(candidate, f"another size: {dimensions(candidate.shape)}, not {dimensions(size)}")
-        photos = list(self.members)
-        grouping = group([photo.sketch for photo in photos if photo.sketch])
-        for copy, original in grouping.copies.items():
-            self._drop(photos[copy], f"a duplicate of {photos[original].name}: the same noise or fine detail")
-        for strangers in grouping.strangers:
-            if len(strangers) >= len(grouping.kin):
-                raise ModelError(
-                    f"{_names([photos[i] for i in grouping.kin])} and "
-                    f"{_names([photos[i] for i in strangers])} "
-                    "come from two devices, and neither is the majority; enrol one device at a time"
-                )
-            for i in strangers:
-                self._drop(
-                    photos[i], f"another device: one of {len(strangers)} photos with a different pattern"
-                )
-        self.members = {photos[i]: orientation for i, orientation in grouping.orientations.items()}
+        self._keep_one_device()
         self._require_two()
         self._settle_frame()
 
@@ -114,6 +104,38 @@ class Selection:
                 self._drop(member, "rotated, with too little of the sensor pattern to tell which way")
         self._require_two()
         return self.members != before
+
+    def _keep_one_device(self) -> None:
+        """Leave-one-out cannot do this: photos of a second device, or turned ones, vouch for each other.
+
+        Photos with too little signal to tell are kept, for leave-one-out to judge.
+        """
+        photos = list(self.members)
+        sketches = [photo.sketch for photo in photos if photo.sketch]
+        main, *others = form_groups(enumerate(sketches), len(sketches))
+        foreign = [sorted(one.turns) for one in others if one.strength * main.strength >= _SHOULD_LINK**2]
+        kept = sorted(set(range(len(photos))).difference(*foreign))
+        kin = [place for place, i in enumerate(kept) if i in main.turns]
+        for copy, original in find_duplicates([sketches[i] for i in kept], kin).items():
+            name = photos[kept[original]].name
+            self._drop(photos[kept[copy]], f"a duplicate of {name}: the same noise or fine detail")
+        majority = [photos[i] for i in sorted(main.turns) if photos[i] in self.members]
+        for strangers in foreign:
+            if len(strangers) >= len(majority):
+                raise ModelError(
+                    f"{_names(majority or [photos[main.first]])} and "
+                    f"{_names([photos[i] for i in strangers])} come from two devices, and neither is the "
+                    "majority; enrol one device at a time, or sort the photos with `prnuloc group`"
+                )
+            for i in strangers:
+                self._drop(
+                    photos[i], f"another device: one of {len(strangers)} photos with a different pattern"
+                )
+        frame = mode(main.turns.values())
+        for i in (i for i in kept if photos[i] in self.members):
+            upright = len(sketches[i].turns) > 4 or (sketches[i].orientation > 4) == (frame > 4)
+            unknown = 1 if upright else 6
+            self.members[photos[i]] = then(frame, inverse(main.turns[i])) if i in main.turns else unknown
 
     def _settle_frame(self) -> None:
         """Make the commonest orientation the fingerprint's; in a tie, a landscape one."""

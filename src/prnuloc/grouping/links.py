@@ -14,7 +14,7 @@ _LEAST_DETAIL = 12
 """The signs that make a tile hold detail."""
 _SAME_SCENE = 0.25
 """The share of the tiles with detail from which two photos show one scene."""
-_SAME_SHADING = 0.33
+_SAME_SHADING = 0.4
 """The correlation of shading from which they do too. Dust and the sensor's pattern give less."""
 _OUTLYING = 3.0
 """In standard deviations."""
@@ -37,7 +37,9 @@ def shared_detail(one: Sketch, other: Sketch) -> np.ndarray | None:
     if excess > max(_SAME_SHADING * total, _OUTLYING * math.sqrt(total)):
         return None
     counts = one.detail.counts(), other.detail.counts()
-    shared = one.detail.agreement(other.detail)[0] >= np.maximum(0.5 * np.sqrt(counts[0] * counts[1]), _LEAST_DETAIL)
+    shared = one.detail.agreement(other.detail)[0] >= np.maximum(
+        0.5 * np.sqrt(counts[0] * counts[1]), _LEAST_DETAIL
+    )
     return None if shared.sum() > _SAME_SCENE * (np.maximum(*counts) >= _LEAST_DETAIL).sum() else shared
 
 

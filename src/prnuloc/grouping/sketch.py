@@ -79,15 +79,13 @@ class Sketch:
     """The code by which it is turned from the photo's stored pixels."""
 
     @classmethod
-    def of(cls, pixels: np.ndarray, side: int = SIDE, residual: np.ndarray | None = None) -> "Sketch | None":
-        """Sketch a photo, with its `residual` if that is at hand. None if it holds no noise."""
+    def of(cls, pixels: np.ndarray, side: int = SIDE, residual: np.ndarray | None = None) -> "Sketch":
+        """Sketch a photo, with its `residual` if that is at hand."""
         height, width = pixels.shape[:2]
         window, orientation = _window((height, width), side), 8 if height > width else 1
         middle = pixels[window]
         grey = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else middle[..., 0].copy()
         noise = analyse(grey[..., None]).residual if residual is None else residual[window]
-        if np.abs(noise[::7, ::7]).max() < 0.01:
-            return None
         noise = turn(_even_out(noise), orientation)
         return cls(
             clear_signs(noise),
@@ -104,13 +102,15 @@ class Sketch:
 
     def turned(self, orientation: int) -> "Sketch":
         """Rotated or mirrored by one of its `turns`."""
-        noise, detail, shading = (signs.turned(orientation) for signs in (self.noise, self.detail, self.shading))
+        noise, detail, shading = (
+            signs.turned(orientation) for signs in (self.noise, self.detail, self.shading)
+        )
         return Sketch(noise, detail, shading, self.turns, then(self.orientation, orientation))
 
 
 def clear_signs(plane: np.ndarray) -> Signs:
-    """The signs of a plane of noise, where they are clear."""
-    return Signs.of(plane, _CLEAR * cv2.norm(plane) / plane.size**0.5)
+    """The signs of a plane of noise, where they are clear. A blank photo has none."""
+    return Signs.of(plane, max(_CLEAR * cv2.norm(plane) / plane.size**0.5, 0.05))
 
 
 def stack(signs: list[Signs]) -> np.ndarray:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from prnuloc.camera.model import CameraModel
-from prnuloc.camera.references import Reference, is_copy, sample_points
+from prnuloc.camera.references import is_copy, sample_points
 from prnuloc.errors import PhotoError
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import correlate
@@ -18,10 +18,14 @@ _ZOOM_RATIO = 1.02
 
 
 def refuse_reference(photo: Photo, camera: CameraModel) -> None:
-    """Raise `PhotoError` if the photo has the pixels of one of the camera's references."""
+    """Raise `PhotoError` if the photo has the pixels of a reference that is still in the fingerprint."""
     for reference in camera.references:
         if reference.pixel_sha256 == photo.pixel_sha256:
-            raise _refusal(photo, "has the same pixels as", reference, camera)
+            raise PhotoError(
+                f"{photo.name}: has the same pixels as {reference.name}, a reference of {camera.name}, and "
+                "would vouch for itself, since this model is too old for its share to be left out; "
+                "run `prnuloc enroll` again"
+            )
 
 
 def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel) -> None:
@@ -43,7 +47,12 @@ def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera
     usual = np.clip(slopes[(len(slopes) - 1) // 2] * strengths[best], 0, 1)
     chance = 5 * np.sqrt(np.square(values).sum()) / np.abs(values).sum()
     if is_copy(correlations[best] - chance, usual, _COPY_MARGIN):
-        raise _refusal(photo, "repeats the noise or the exact scene of", camera.references[best], camera)
+        name = camera.references[best].name
+        raise PhotoError(
+            f"{photo.name}: repeats the noise or the exact scene of {name}, a reference of {camera.name}, "
+            f"and would vouch for itself; move {name} out of the reference folder "
+            "and run `prnuloc enroll` again"
+        )
 
 
 def score_without_scene(photo: Photo, weighted: np.ndarray, projected: np.ndarray) -> float:
@@ -59,8 +68,13 @@ def score_without_scene(photo: Photo, weighted: np.ndarray, projected: np.ndarra
 
 
 def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
-    """Cautions, by name, about settings that are far from the references'. Missing EXIF data raises none."""
+    """Cautions, by name: that the photo is a reference, or that its EXIF settings are far from theirs."""
     shot, references, flags = photo.metadata, camera.references, {}
+    if camera.left_out:
+        flags["reference"] = (
+            f"This photo is the model's reference {camera.left_out}. Its own share of the fingerprint "
+            f"was left out, so it was compared with the other {len(references)}."
+        )
     if usual := _beyond(shot.iso, [one.iso for one in references], _ISO_RATIO):
         flags["iso"] = (
             f"Taken at ISO {shot.iso}, the references at {usual}: the noise may differ from theirs."
@@ -91,11 +105,3 @@ def _beyond(value: float | None, others: list[float | None], ratio: float) -> st
     if not value or not known or any(1 / ratio < value / other < ratio for other in known):
         return None
     return f"{min(known):g}" if min(known) == max(known) else f"{min(known):g} to {max(known):g}"
-
-
-def _refusal(photo: Photo, relation: str, reference: Reference, camera: CameraModel) -> PhotoError:
-    return PhotoError(
-        f"{photo.name}: {relation} {reference.name}, a reference of {camera.name}, "
-        "and would vouch for itself; "
-        f"move {reference.name} out of the reference folder and run `prnuloc enroll` again"
-    )

@@ -10,6 +10,7 @@ from typing import Any, get_args, overload
 import numpy as np
 
 from prnuloc.camera.model import CameraModel, as_model
+from prnuloc.enrolment.own_share import without_own_share
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.geometry.alignment import Alignment, dimensions
 from prnuloc.geometry.correlation import (
@@ -86,7 +87,7 @@ def identify(
     Raises
     ------
     PhotoError
-        If the photo is unreadable, is one of a camera's references, or has a size that no camera can explain.
+        If the photo is unreadable, is a copy of a reference, or has a size that no camera can explain.
     """
     single = isinstance(camera, CameraModel | str | os.PathLike) or not isinstance(camera, Iterable)
     cameras: list[Any] = [camera] if single else list(camera)  # type: ignore[arg-type]
@@ -100,7 +101,7 @@ def identify(
         return analysis.residual, weighted_residual(analysis)
 
     def compare(source: CameraSource) -> Match:
-        model = as_model(source)
+        model = without_own_share(questioned, as_model(source))
         stages = _plan(questioned, model, search, len(cameras))
         if not stages:
             return _unsearched(questioned, model, search)
