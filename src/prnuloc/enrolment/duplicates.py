@@ -23,7 +23,7 @@ def find_duplicates(sketches: Sequence[Sketch], kin: Sequence[int]) -> dict[int,
     step = words[0].shape[1] // _WORDS | 1
     samples = np.stack([np.ascontiguousarray(each[:, ::step]) for each in words])
     usual: list[float] = []
-    duplicates = {}
+    duplicates: dict[int, int] = {}
     for photo, sketch in enumerate(sketches):
         turned = stack([sketch.noise.turned(code) for code in sketch.turns])
         others = sorted(_correlation(turned, words[other]) for other in basis if other != photo)

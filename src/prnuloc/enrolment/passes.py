@@ -17,7 +17,7 @@ import numpy as np
 
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.references import Reference, sample_noise
-from prnuloc.clues.evidence_model import shipped
+from prnuloc.clues.evidence_model import EvidenceModel, shipped
 from prnuloc.clues.missing import prior
 from prnuloc.compute import parallel_map, thread_count
 from prnuloc.enrolment.fingerprint import FingerprintSums
@@ -60,6 +60,7 @@ def enroll(
     others: Sources = (),
     settings: NoiseSettings = NoiseSettings(),
     progress: Progress = silent,
+    model: EvidenceModel | None = None,
 ) -> CameraModel:
     """Build a camera's model from unedited photos that it is known to have taken.
 
@@ -72,6 +73,7 @@ def enroll(
     others : photos of other cameras, from which to estimate σ0 as the paper does
     settings : of the wavelet residual
     progress : called with a stage's name, the photos done and the photos in all
+    model : for training: an evidence model to use in place of the shipped one
 
     Raises
     ------
@@ -85,7 +87,8 @@ def enroll(
     sources, foreign = _list_photos(paths), _list_photos(others)
     if not sources:
         raise PhotoError("no photos given")
-    passes = _Passes(settings, progress)
+    model = model or shipped()
+    passes = _Passes(settings, model, progress)
     selection = passes.survey(sources)
     selection.sort_out()
     measurements = passes.measure(selection.members)
@@ -97,7 +100,7 @@ def enroll(
     return CameraModel(
         fingerprint=fingerprint,
         predictor=fitting.fit_predictor([passes.moments], passes.measure_foreign(foreign, fingerprint)),
-        prior=prior.fit_prior([one.sample for one in measurements], shipped()),
+        prior=prior.fit_prior([one.sample for one in measurements], model),
         totals=passes.sums.totals(),
         noise=settings,
         references=references,
@@ -111,11 +114,11 @@ def enroll(
 class _Passes:
     """The readings of all photos, and the sums that they leave."""
 
-    def __init__(self, settings: NoiseSettings, progress: Progress) -> None:
+    def __init__(self, settings: NoiseSettings, model: EvidenceModel, progress: Progress) -> None:
         self.sums = FingerprintSums((0, 0))
         self.moments = fitting.Moments.empty()
         self._summed: dict[Candidate, int] = {}
-        self._settings, self._progress = settings, progress
+        self._settings, self._model, self._progress = settings, model, progress
         self._largest = 0
 
     def survey(self, sources: Sequence[PhotoSource]) -> Selection:
@@ -179,7 +182,7 @@ class _Passes:
                 pce=round(outcome.pce, 1),
                 noise_sample=sample_noise(analysis.residual),
             )
-            sample = prior.measure_reference(analysis, fingerprint, shipped())
+            sample = prior.measure_reference(analysis, fingerprint, self._model)
             return _Measurement(outcome, reference, sample), fitting.measure(analysis, fingerprint)
 
         def keep(measured: tuple[_Measurement, fitting.Moments]) -> None:

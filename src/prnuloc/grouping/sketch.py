@@ -134,12 +134,12 @@ def best_agreement(choices: np.ndarray, other: np.ndarray) -> tuple[int, int, in
 
 
 @kernel
-def _ones(word: np.uint64) -> np.int64:
+def _ones(word: np.uint64) -> int:
     """The number of set bits, in the form that the compiler turns into one instruction."""
     u = np.uint64
     word -= word >> u(1) & u(0x5555555555555555)
     word = (word & u(0x3333333333333333)) + (word >> u(2) & u(0x3333333333333333))
-    return np.int64((word + (word >> u(4)) & u(0x0F0F0F0F0F0F0F0F)) * u(0x0101010101010101) >> u(56))
+    return int(np.int64((word + (word >> u(4)) & u(0x0F0F0F0F0F0F0F0F)) * u(0x0101010101010101) >> u(56)))
 
 
 def _count(words: np.ndarray) -> np.ndarray:
