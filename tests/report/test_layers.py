@@ -14,8 +14,9 @@ from PIL import Image
 import prnuloc
 from prnuloc.decision import Decision
 from prnuloc.imaging.orientation import ORIENTATIONS, upright, upright_box
-from prnuloc.imaging.photo import Photo
+from prnuloc.imaging.photo import Metadata, Photo
 from prnuloc.imaging.reading import read_photo
+from prnuloc.report.layers import draw_layers
 from prnuloc.report.marks import outline, turn_matrix
 from prnuloc.report.own_pixels import own_pixels
 from tests.report.cases import filled, region
@@ -68,21 +69,38 @@ def test_a_tight_budget_goes_to_the_outline_and_centre_of_every_region():
     assert have[1900:, 2900:].all() and not have[500, 600]
 
 
+def about(photo, result, mask, **changes):
+    """`result`, as if it had found `mask` in another photo."""
+    nothing = filled(photo.shape)
+    grid = noise(*(-(-side // 8) for side in photo.shape)) / np.float32(255)
+    decision = Decision(grid=grid, shape=photo.shape, cell=8)
+    same = {"doubtful": (), "doubtful_mask": nothing, "outside": nothing, "pixel_sha256": photo.pixel_sha256}
+    return replace(result, mask=mask, assessable=mask, decision=decision, **same, **changes)
+
+
+@given(
+    st.sampled_from([(64, 64, 1), (64, 2100, 3), (301, 97, 1)]),
+    st.sampled_from(ORIENTATIONS),
+    st.tuples(st.integers(0, 63), st.integers(0, 63)),
+    st.tuples(st.integers(-500, 500), st.integers(-500, 500)),
+)
+def test_labels_stay_in_a_photo_of_any_shape_wherever_a_source_lies(examined, shape, orientation, at, origin):
+    photo = Photo(noise(*shape), metadata=Metadata(orientation=orientation))
+    box, source = (*at, 64, 64), (*origin, origin[0] + 9, origin[1] + 9)
+    regions = (region(box, "pattern-displaced", source=source),)
+    layers = draw_layers(about(photo, examined[0], filled(photo.shape, box), regions=regions), photo)
+    (mark,) = layers.marks
+    assert layers.own_share == 1
+    assert all(
+        0 <= tag.x <= layers.width and 0 <= tag.y <= layers.height for tag in (mark.tag, mark.sources[0].tag)
+    )
+
+
 def test_the_report_of_12_mp_of_noise_with_a_ragged_mask_stays_under_10_mb(examined, tmp_path):
     result, _, camera = examined
     photo = Photo(noise(3000, 4000, 3))
     mask = noise(750, 1000).repeat(4, 0).repeat(4, 1) > 127
-    large = replace(
-        result,
-        mask=mask,
-        regions=(region((0, 0, 4000, 3000)),),
-        assessable=mask,
-        doubtful_mask=filled(photo.shape),
-        doubtful=(),
-        outside=filled(photo.shape),
-        decision=Decision(grid=noise(375, 500) / np.float32(255), shape=photo.shape, cell=8),
-        pixel_sha256=photo.pixel_sha256,
-    )
+    large = about(photo, result, mask, regions=200 * (region((0, 0, 4000, 3000)),))
     assert 9e6 < prnuloc.write_report(large, photo, camera, tmp_path).stat().st_size < 10e6
 
 

@@ -9,7 +9,7 @@ from prnuloc.report.wording import VERDICTS
 
 def index_page(rows: list[Record]) -> bytes:
     """The page that shows the rows of `prnuloc.report.listing`, those that most need attention first."""
-    rows = sorted(rows, key=lambda row: (list(VERDICTS).index(row["verdict"]), not row.get("doubtful")))
+    rows = sorted(rows, key=lambda row: (list(VERDICTS).index(row["verdict"]), not row["doubtful"]))
     examined = [row for row in rows if row["verdict"] != "failed"]
     page = template(INDEX).render(
         rows=rows,

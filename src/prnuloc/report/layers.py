@@ -17,6 +17,8 @@ _PREVIEW_SIDE = 2048
 _MAP_SIDE = 768
 _BUDGET = 9_400_000
 """Characters of pictures and outlines in a page, which leaves it under 10 MB."""
+_WORDS = 2500
+"""Characters that present one region or source."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +68,7 @@ def draw_layers(result: Result, photo: Photo) -> Layers:
     regions = (*result.regions, *result.doubtful)
     boxes = [region.box for region in regions]
     boxes += [ground.source for region in regions for ground in region.grounds if ground.source]
-    spare = _BUDGET - sum(map(len, (preview, heat, grey, *areas.values())))
+    spare = _BUDGET - sum(map(len, (preview, heat, grey, *areas.values()))) - _WORDS * len(boxes)
     patches = own_pixels(photo, marked, boxes, spare * 3 // 4)
     covered = sum((right - left) * (bottom - top) for left, top, right, bottom in (p.box for p in patches))
     return Layers(

@@ -179,7 +179,7 @@ def _tag(
     """Above or below the shape, or else inside it: within the photo, and clear of those `placed`."""
     left, top, right, bottom = box
     line = max(shape) // 16
-    half = line * (len(text) + 2) // 6
+    half = min(line * (len(text) + 2) // 6, shape[1] // 2)
 
     def at(row: int, y: int, side: int) -> Tag:
         inside = np.empty(0) if mask is None else np.flatnonzero(mask[row, left:right])

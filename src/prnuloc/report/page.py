@@ -27,7 +27,6 @@ def report_page(result: Result, photo: Photo, camera: CameraModel, record: Recor
         camera=camera.summary(),
         indexed=indexed,
         layers=draw_layers(result, photo),
-        outside_share=np.count_nonzero(result.outside) / result.outside.size,
         heat_colours=heat_colours(),
         uses_predictor=result.method != LEARNED,
         settings=used,
