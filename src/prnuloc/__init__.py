@@ -5,7 +5,14 @@ The public names are listed in ``__init__.pyi`` and load on first use, so that `
 
 import time
 
-import lazy_loader
 
-_IMPORTED_AT = time.time()
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+def __getattr__(name: str) -> object:
+    import lazy_loader  # Not before, or a command would spend its first moments deaf to Ctrl-C.
+
+    load, listing, names = lazy_loader.attach_stub(__name__, __file__)
+    globals().update(__getattr__=load, __dir__=listing, __all__=names)
+    return names if name == "__all__" else load(name)
+
+
+def __dir__() -> object:
+    return __getattr__("__all__")

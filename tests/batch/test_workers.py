@@ -90,7 +90,7 @@ def cluster(folder, workers, scheme="tcp", options=()):
         yield address, processes
 
 
-def test_results_equal_local_ones_though_a_worker_is_killed(workspace, tmp_path, monkeypatch):
+def test_results_equal_local_ones_though_a_worker_is_killed_and_a_dead_scheduler_gives_one_line(workspace, tmp_path, monkeypatch):
     from prnuloc.cli import photos
 
     for copy in range(2):
@@ -103,11 +103,16 @@ def test_results_equal_local_ones_though_a_worker_is_killed(workspace, tmp_path,
         assert run([*command, "remote", "--scheduler", address]) == 1
         assert worker.wait(30) < 0
 
-        jobs = run_jobs(abs, range(100), scheduler=Workers(address))
-        next(jobs)
-        scheduler.kill()
-        with pytest.raises(ClusterError, match=address):
-            list(jobs)
+        for copy in range(2, 12):
+            shutil.copytree("photos", f"many/{copy}")
+        line = [sys.executable, "-m", "prnuloc", *command, "orphaned", "--scheduler", address]
+        with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as client:
+            client.stdout.readline()
+            scheduler.kill()
+            lines = client.communicate(timeout=120)[1].splitlines()
+        (complaint,) = (line for line in lines if not line.startswith("Photos: "))
+        assert client.returncode == 1 and f"scheduler {address}: the connection was lost" in complaint
+        assert run(["verify", "orphaned"]) == 0
     assert len(contents(Path("local"))) == 6 * 4 + 3 and contents(Path("remote")) == contents(Path("local"))
 
 

@@ -124,6 +124,31 @@ def test_a_mistake_gives_one_line_and_no_output(prnuloc, line, status, words):
     assert printed.out == "" and not Path("out").exists()
 
 
+@pytest.mark.parametrize(
+    ("module", "reaction"),
+    [
+        ("cyclopts", "press()"),
+        ("numpy", "try: press()\n        except KeyboardInterrupt: raise ImportError('as extensions do')"),
+        ("numba", "type('Dying', (), {'__del__': lambda self: press()})()"),
+    ],
+)
+def test_ctrl_c_while_a_library_loads_gives_one_line(module, reaction):
+    code = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+press = lambda: signal.raise_signal(signal.SIGINT)
+class Finder:
+    def find_spec(self, name, *_):
+        if name != {module!r}: return
+        {reaction}
+sys.meta_path.insert(0, Finder())
+from prnuloc.cli import main
+main()
+"""
+    finished = subprocess.run([sys.executable, "-c", code, *LOCALIZE.split()], capture_output=True, text=True)
+    assert finished.returncode == 130 and re.fullmatch("prnuloc: interrupted.*\n", finished.stderr)
+
+
 def test_names_cannot_steer_the_terminal(prnuloc):
     name = os.fsdecode(b"[bold]\x1b[2J\n\xff.jpg")
     Path("questioned.jpg").rename(name)

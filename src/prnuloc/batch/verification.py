@@ -13,7 +13,7 @@ from prnuloc.batch.recomputation import Sources, recompute
 from prnuloc.batch.stored import Stored, inspect_result, inspect_results, sha256_if_readable
 from prnuloc.errors import OutputError, SettingsError
 from prnuloc.files import FilePath, as_path, as_paths, printable, read_if_there
-from prnuloc.progress import Progress, silent
+from prnuloc.progress import Progress, check_progress, silent
 from prnuloc.report.listing import TABLE_START, decode_table
 from prnuloc.report.record import ATTACHMENTS, INDEX, MANIFEST, RECORD, REPORT, TABLE
 
@@ -73,6 +73,7 @@ def verify(
         isinstance(digest, str) and re.fullmatch("[0-9a-fA-F]{64}", digest.strip())
     ):
         raise SettingsError(f"digest takes the 64 hexadecimal digits that a run printed, not {digest!r}")
+    check_progress(progress)
     if sources.given and not rerun:
         raise SettingsError("photos and cameras are used only with --rerun")
     if not os.path.isdir(root):  # noqa: PTH112

@@ -6,6 +6,7 @@ are, by TLS.
 
 import ipaddress
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -96,11 +97,13 @@ def run_on_cluster(
 def _connected(workers: Workers) -> Iterator[Any]:
     """A client with at least one worker. Its failures become a `ClusterError`."""
     address = workers.checked_address()
+    import asyncio
+
     try:
         from distributed import Client, Security
     except ImportError as error:
         raise ClusterError('Dask is an extra: run pip install ".[cluster]" in a clone of prnuloc') from error
-    security = None
+    security, working = None, False
     if address.startswith("tls:"):
         files = {"ca_file": workers.tls_ca, "client_cert": workers.tls_cert, "client_key": workers.tls_key}
         for path in filter(None, files.values()):
@@ -117,11 +120,15 @@ def _connected(workers: Workers) -> Iterator[Any]:
             direct_to_workers=False,
         ) as client:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            working = True
             yield client
     except PrnulocError:
         raise
-    except Exception as error:
-        raise ClusterError(printable(f"scheduler {address}: {error or type(error).__name__}")) from error
+    except (Exception, asyncio.CancelledError) as error:
+        cause = str(error) or type(error).__name__
+        if working and isinstance(error, OSError | RuntimeError | CancelledError | asyncio.CancelledError):
+            cause = "the connection was lost; run the same command again to do what is left"
+        raise ClusterError(printable(f"scheduler {address}: {cause}")) from error
 
 
 def _is_loopback(host: str) -> bool:

@@ -6,7 +6,6 @@ heavy libraries when they run, so that help is quick.
 
 import gc
 import os
-import signal
 import sys
 
 _INTERRUPTED = 130
@@ -27,15 +26,23 @@ def main() -> None:
     report = sys.unraisablehook
     sys.unraisablehook = lambda unraisable: _stop() if pressed else report(unraisable)
     try:
+        import signal
+
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, interrupt)
         for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         gc.set_threshold(200_000)  # Start-up makes many objects and no garbage.
+        import logging
+
         from prnuloc.cli.application import execute
 
+        if not os.environ.get("PRNULOC_DEBUG"):
+            logging.disable()  # Libraries, Dask above all, log tracebacks of failures that they also raise.
         status = execute(sys.argv[1:], interrupted=lambda: pressed)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+    except KeyboardInterrupt:
+        pressed = True
     finally:
         if pressed:  # Whatever a library made of the exception.
             _stop()

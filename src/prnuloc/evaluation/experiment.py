@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from prnuloc.batch.models import ModelFile
 from prnuloc.batch.output import holding
@@ -28,7 +28,7 @@ from prnuloc.evaluation.trial import Folders, Scores, Trial, read_scores, run_tr
 from prnuloc.examination import check_method
 from prnuloc.files import FilePath, as_path, printable, write_folder_atomically
 from prnuloc.imaging.reading import file_sha256
-from prnuloc.progress import Progress, silent
+from prnuloc.progress import Progress, check_progress, silent
 from prnuloc.report.record import RECORD, Record, localization_request, program, program_version
 from prnuloc.settings import DEFAULT_METHOD, METHODS, PAPER_METHODS, Settings, method_name
 
@@ -72,10 +72,13 @@ def evaluate(
     DatasetError
         If the dataset is incomplete, or a mask does not fit its photo.
     """
+    check_progress(progress)
     names, levels = _methods(methods), _qualities(qualities)
     baseline = method_name(baseline or (_USUAL_BASELINE if _USUAL_BASELINE in names else names[0]))
     if baseline not in names:
         raise SettingsError(f"the baseline {baseline} must be one of the methods evaluated")
+    if not isinstance(settings, Settings) or not isinstance(workers, Workers):
+        raise SettingsError("settings takes a Settings, and workers a Workers")
     if resample not in get_args(Resample):
         raise SettingsError(f"resample is host or camera, not {resample!r}")
     folder, table = (
@@ -186,8 +189,12 @@ def _scores(folder: Path) -> Scores:
     return {key: value for key, value in read_scores(folder).items() if key in ("verdict", *MEASURES)}
 
 
+def _listed(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
 def _methods(methods: str | Iterable[str]) -> list[str]:
-    asked = [methods] if isinstance(methods, str) else list(methods)
+    asked = _listed(methods)
     if not asked:
         raise SettingsError("name at least one method")
     names = (name for word in asked for name in _GROUPS.get(str(word).lower()) or [method_name(word)])
@@ -195,7 +202,7 @@ def _methods(methods: str | Iterable[str]) -> list[str]:
 
 
 def _qualities(qualities: Iterable[int]) -> list[int | None]:
-    asked = list(qualities)
+    asked = _listed(qualities)
     for quality in asked:
         if not isinstance(quality, Integral) or not 1 <= quality <= 100:
             raise SettingsError(f"a JPEG quality is a whole number from 1 to 100, not {quality!r}")
