@@ -5,6 +5,8 @@ The public names are listed in ``__init__.pyi`` and load on first use, so that `
 
 import time
 
+_IMPORTED_AT = time.time()
+
 
 def __getattr__(name: str) -> object:
     import lazy_loader  # Not before, or a command would spend its first moments deaf to Ctrl-C.

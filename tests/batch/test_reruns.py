@@ -121,11 +121,14 @@ def test_a_failure_stays_listed_until_it_is_mended_or_dropped(prnuloc):
     assert "failed" not in verdicts().values() and len(table()) == 3
 
 
-def test_a_removed_result_is_named_once(prnuloc):
+def test_a_removed_or_added_result_is_named(prnuloc):
     prnuloc(LOCALIZE)
     shutil.rmtree("out/own")
     printed = prnuloc(FOREIGN_ALONE)
     assert "out/own: is gone" in printed and "Before this run" in printed and len(table()) == 1
+    prnuloc(LOCALIZE.replace("out", "elsewhere"))
+    shutil.copytree("elsewhere/own", "out/merged")
+    assert "had listed them: merged" in prnuloc(FOREIGN_ALONE) and verdicts() == BOTH
 
 
 @pytest.mark.parametrize("killed", [True, False])

@@ -90,7 +90,9 @@ def cluster(folder, workers, scheme="tcp", options=()):
         yield address, processes
 
 
-def test_results_equal_local_ones_though_a_worker_is_killed_and_a_dead_scheduler_gives_one_line(workspace, tmp_path, monkeypatch):
+def test_results_equal_local_ones_though_a_worker_is_killed_and_a_dead_scheduler_gives_one_line(
+    workspace, tmp_path, monkeypatch
+):
     from prnuloc.cli import photos
 
     for copy in range(2):

@@ -140,7 +140,17 @@ def test_other_files_are_not_replaced(camera, workspace):
 
 @pytest.mark.parametrize(
     "options",
-    [{"methods": []}, {"methods": "best"}, {"qualities": [0]}, {"baseline": "sg"}, {"resample": "pixel"}, {"progress": None}, {"settings": {}}, {"methods": None}, {"models": "a\0"}],
+    [
+        {"methods": []},
+        {"methods": "best"},
+        {"qualities": [0]},
+        {"baseline": "sg"},
+        {"resample": "pixel"},
+        {"progress": None},
+        {"settings": {}},
+        {"methods": None},
+        {"models": "a\0"},
+    ],
 )
 def test_bad_options_are_refused(tmp_path, options):
     with pytest.raises(SettingsError):

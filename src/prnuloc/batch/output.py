@@ -78,6 +78,7 @@ class ResultsFolder:
         self._new_failures: list[Entry] = []
         self._replacing: set[str] = set()
         self._removed = manifest.results.keys() - self._stored.keys()
+        self._unlisted = self._stored.keys() - manifest.results.keys()
         self.changed = False
         known = {name: stored.entry for name, stored in self._stored.items() if stored.entry}
         self._names = recognise(photos, known, self._sha256)
@@ -145,11 +146,14 @@ class ResultsFolder:
         for name, content in files.items():
             self._write(name, content)
         others = sorted(self._stored.keys() - set(self._names.values()))
+        notes = [f"{path}: is gone, and no longer listed" for path in gone]
+        if unlisted := [name for name in others if name in self._unlisted]:
+            notes.append(f"Now listed, though no finished run had listed them: {', '.join(unlisted)}")
         return Conclusion(
             digest=digest_of(files[MANIFEST]),
             earlier_digest=self._earlier_digest,
             problems=[line for name in others for line in self._stored[name].complaints(self._output / name)],
-            notes=[f"{path}: is gone, and no longer listed" for path in gone],
+            notes=notes,
         )
 
     def _rows(self) -> list[Row]:

@@ -31,6 +31,8 @@ _FOREIGN = "not a prnuloc camera model; make one with `prnuloc enroll`"
 def reading(path: Path) -> Iterator[BinaryIO]:
     """Open a regular file, and put its name on every `ModelError` and failure of the system."""
     try:
+        if "\0" in str(path):
+            raise ModelError("a path cannot hold a NUL character")
         if path.exists() and not path.is_file():
             raise ModelError("not a file")
         with path.open("rb") as file:

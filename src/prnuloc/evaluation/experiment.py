@@ -204,6 +204,6 @@ def _methods(methods: str | Iterable[str]) -> list[str]:
 def _qualities(qualities: Iterable[int]) -> list[int | None]:
     asked = _listed(qualities)
     for quality in asked:
-        if not isinstance(quality, Integral) or not 1 <= quality <= 100:
+        if not isinstance(quality, Integral) or not 1 <= int(quality) <= 100:
             raise SettingsError(f"a JPEG quality is a whole number from 1 to 100, not {quality!r}")
     return [None, *sorted(set(map(int, asked)), reverse=True)]
