@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from prnuloc.errors import PhotoError
-from prnuloc.files import printable
+from prnuloc.files import as_paths, printable
 from prnuloc.imaging.formats import PHOTO_SUFFIXES, SIGNATURE_SIZE, UNSUPPORTED_SUFFIXES, format_of
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -27,7 +27,7 @@ def find_photos(paths: Paths) -> list[Path]:
     PhotoError
         If there is no photo at all.
     """
-    named = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    named = as_paths(paths, "photos")
     seen: set[str] = set()
     photos = [
         photo
