@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.clues.evidence_model import EvidenceModel, shipped
 from prnuloc.clues.missing.survey import weigh
@@ -31,6 +32,7 @@ _RESIZED = (
 )
 
 
+@checks_arguments("photo", "camera")
 def localize(
     photo: PhotoSource,
     camera: CameraSource,

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.io import loadmat, savemat
 
 from prnuloc import CameraModel, identify
 from prnuloc.errors import ModelError, OutputError
+from prnuloc.imaging.reading import read_photo
+from prnuloc.noise.cleanup import clean
+from prnuloc.noise.residual import LUMA
 
 
 @pytest.mark.parametrize("name", ["k.npy", "k.mat", "K.MAT"])
@@ -14,13 +18,13 @@ def test_an_exported_fingerprint_identifies_as_well(own, other, model, tmp_path,
     CameraModel.from_fingerprint(path).save(tmp_path / "k.prnu")
     imported = CameraModel.load(tmp_path / "k.prnu")
     assert (imported.predictor, imported.prior, imported.summary()["imported"]) == (None, None, True)
-    assert identify(own.photo(), imported).pce > 0.9 * identify(own.photo(), model).pce
+    assert identify(own.photo(), imported).pce == pytest.approx(identify(own.photo(), model).pce, rel=1e-3)
     assert not identify(other.photo(), imported).matched
 
 
 def test_exporting_needs_a_known_suffix_and_a_free_name(model, tmp_path):
-    with pytest.raises(OutputError, match=r"\.npy or \.mat"):
-        model.export_fingerprint(tmp_path / "k.png")
+    with pytest.raises(OutputError, match=r"\.npy, \.mat or \.png"):
+        model.export_fingerprint(tmp_path / "k.txt")
     model.export_fingerprint(tmp_path / "k.npy")
     with pytest.raises(OutputError, match="exists"):
         model.export_fingerprint(tmp_path / "k.npy")
@@ -81,3 +85,59 @@ def test_a_matlab_73_file_gets_the_way_out(tmp_path):
     (tmp_path / "k.mat").write_bytes(header.ljust(512, b"\0") + b"\x89HDF\r\n\x1a\n")
     with pytest.raises(ModelError, match=r"k\.mat: MATLAB 7\.3.*-v7"):
         CameraModel.from_fingerprint(tmp_path / "k.mat")
+
+
+def imported(array):
+    return CameraModel.from_fingerprint(array).fingerprint
+
+
+def raw_estimate(shape, seed=0):
+    """Coloured noise, like the estimate of a camera that demosaics and compresses."""
+    return ndimage.gaussian_filter(np.random.default_rng(seed).standard_normal(shape, np.float32), 0.6)
+
+
+def without_lines(plane):
+    for y, x in np.ndindex(2, 2):
+        for axis in (0, 1):
+            plane[y::2, x::2] -= plane[y::2, x::2].mean(axis, keepdims=True)
+    return plane
+
+
+@pytest.mark.parametrize("shape", [(64, 64), (241, 317), (130, 4200)])
+def test_a_clean_fingerprint_is_not_cleaned_again(shape):
+    cleaned = clean(raw_estimate(shape))
+    np.testing.assert_allclose(imported(cleaned), cleaned / cleaned.std(), atol=1e-3)
+
+
+def test_what_prnu_python_has_cleaned_is_not_cleaned_again(data):
+    cleaned = np.load(data / "peers/residual-512.npy").astype(np.float32)
+    np.testing.assert_allclose(imported(cleaned), cleaned / cleaned.std(), atol=1e-3)
+
+
+def test_raw_and_half_cleaned_estimates_are_cleaned():
+    raw = raw_estimate((240, 320))
+    periodic = without_lines(raw + 0.1 * np.cos(np.indices(raw.shape).sum(axis=0) * np.float32(np.pi / 4)))
+    colours = np.dstack([without_lines(raw_estimate(raw.shape, seed)) for seed in range(3)])
+    for estimate, luma in ((raw, raw), (periodic, periodic), (colours, colours @ LUMA)):
+        expected = clean(luma)
+        np.testing.assert_allclose(imported(estimate), expected / expected.std(), atol=1e-3)
+
+
+def test_a_fingerprint_is_found_in_a_struct(model, other_model, tmp_path):
+    fields = {"name": "d70", "predictors": [{"window": 64}], "prnu": model.fingerprint}
+    fields["stats"] = {"mean": other_model.fingerprint}
+    savemat(path := tmp_path / "k.mat", {"camera_model": fields})
+    assert np.allclose(imported(path), imported(model.fingerprint), atol=1e-4)
+    chosen = CameraModel.from_fingerprint(path, variable="camera_model.stats.mean")
+    assert np.allclose(chosen.fingerprint, imported(other_model.fingerprint), atol=1e-4)
+
+
+def test_a_real_struct_is_imported(data):
+    assert imported(data / "formats/awkward/struct-fingerprint.mat").shape == (96, 128)
+
+
+def test_the_picture_shows_the_pattern_around_mid_grey(model, tmp_path):
+    model.export_fingerprint(tmp_path / "k.png")
+    picture = read_photo(tmp_path / "k.png").pixels[..., 0]
+    assert picture.mean() == pytest.approx(127.5, abs=1) and picture.std() == pytest.approx(42, abs=2)
+    assert np.corrcoef(picture.ravel(), model.fingerprint.ravel())[0, 1] > 0.99

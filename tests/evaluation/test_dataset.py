@@ -1,5 +1,9 @@
-import pytest
+import shutil
 
+import pytest
+from scipy.io import savemat
+
+import prnuloc
 from prnuloc.errors import DatasetError
 from prnuloc.evaluation.boundaries import boundary_types
 from prnuloc.evaluation.dataset import read_dataset
@@ -77,3 +81,24 @@ def test_a_table_as_a_spreadsheet_saves_it(root):
 def test_a_doubtful_table_is_refused(root, text, cause):
     with pytest.raises(DatasetError, match=cause):
         types(root, text)
+
+
+@pytest.mark.parametrize("place", ["Nikon/k.MAT", "Nikon/k.npy", "camera_models/nikon.mat"])
+def test_a_fingerprint_serves_where_there_is_neither_model_nor_reference(root, place):
+    (root / place).parent.mkdir(exist_ok=True)
+    (root / place).touch()
+    assert read_dataset(root)[0].model == root / "Nikon/model.prnu"
+    (root / "Nikon/model.prnu").unlink()
+    assert read_dataset(root)[0].model == root / place
+    (root / "Nikon/reference").mkdir()
+    (root / "Nikon/reference/1.jpg").touch()
+    assert read_dataset(root)[0].model is None
+
+
+def test_a_dataset_with_fingerprints_and_no_references_is_scored(workspace):
+    fingerprint = prnuloc.CameraModel.load("camera.prnu").fingerprint
+    savemat("dataset/simulated/model.mat", {"camera_model": {"name": "simulated", "prnu": fingerprint}})
+    shutil.rmtree("dataset/simulated/reference")
+    photos = prnuloc.evaluate("dataset", "out").photos
+    verdicts = {row["kind"]: row["methods"]["learned"]["verdict"] for row in photos}
+    assert verdicts["forged"] == "tampered" != verdicts["pristine"]

@@ -83,7 +83,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(camera, trials):
         (("so+aw",), None),
         (("st", "so+aw"), 80),
     }
-    (camera / "ground-truth/hard-1.png").write_bytes(encode_png(~EDIT))
+    (camera / "ground-truth/hard-1.png").write_bytes(encode_png(np.roll(EDIT, 8, axis=0)))
     assert len(run_anew(methods="st")) == 1
     assert len(run_anew(methods="st", settings=prnuloc.Settings(threshold=0.3))) == 2
     shutil.copy("other.prnu", camera / "camera.prnu")

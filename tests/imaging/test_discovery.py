@@ -2,6 +2,7 @@ import pytest
 
 from prnuloc.errors import PhotoError
 from prnuloc.imaging.discovery import find_photos
+from prnuloc.imaging.reading import read_photo
 
 PHOTOS = ["IMG.JPG", "IMG.png", "old.bmp", "recovered", "sub/IMG.JPG", "sub/mask.png", "写真.Tiff"]
 CLUTTER = [
@@ -37,3 +38,15 @@ def test_a_missing_file_is_kept_for_the_reader_to_name(tmp_path):
 def test_a_folder_without_photos_is_refused_by_name(folder):
     with pytest.raises(PhotoError, match="out: no photos found"):
         find_photos(folder / "out")
+
+
+def test_links_in_a_circle_fail_by_name_and_the_rest_go_on(tmp_path):
+    (tmp_path / "a.jpg").symlink_to("b.jpg")
+    (tmp_path / "b.jpg").symlink_to("a.jpg")
+    (tmp_path / "b.png").symlink_to("a.jpg")
+    (tmp_path / "c.jpg").touch()
+    photos = find_photos(tmp_path)
+    assert [photo.name for photo in photos] == ["a.jpg", "b.jpg", "b.png", "c.jpg"]
+    for photo in photos[:3]:
+        with pytest.raises(PhotoError, match=f"{photo.name}: cannot be read"):
+            read_photo(photo)

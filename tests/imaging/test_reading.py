@@ -4,12 +4,11 @@ import multiprocessing
 import os
 import struct
 import sys
+import tracemalloc
 import zlib
 from contextlib import suppress
 
-import cv2
 import numpy as np
-import pillow_heif
 import pytest
 import tifffile
 from hypothesis import given, settings
@@ -22,46 +21,7 @@ from prnuloc.imaging.orientation import ORIENTATIONS
 from prnuloc.imaging.photo import Metadata
 from prnuloc.imaging.reading import file_sha256, read_photo
 from prnuloc.imaging.writing import encode_jpeg, encode_png
-
-RNG = np.random.default_rng(0)
-RGB = cv2.GaussianBlur(RNG.integers(0, 256, (304, 400, 3), np.uint8), (0, 0), 0.8)
-DEEP = RNG.integers(0, 65536, (304, 400, 3), np.uint16)
-JPEG = encode_jpeg(RGB, 90)
-
-
-def saved(kind, image=None, **options):
-    buffer = io.BytesIO()
-    (image or Image.fromarray(RGB)).save(buffer, kind, **options)
-    return buffer.getvalue()
-
-
-def tiff(array, **options):
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, array, **options)
-    return buffer.getvalue()
-
-
-def heic(array, **options):
-    buffer = io.BytesIO()
-    pillow_heif.encode("RGB", array.shape[1::-1], array.tobytes(), buffer, **options)
-    return buffer.getvalue()
-
-
-def exif(orientation=6):
-    tags = Image.Exif()
-    tags.update({274: orientation, 271: "Maker", 272: "Model\x1b 1 "})
-    tags.get_ifd(34665).update({34855: 400, 37386: 4.5, 41988: 2.0, 41990: 3})
-    return tags.tobytes()
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="Фото[1].JPG"):
-        (tmp_path / name).write_bytes(content)
-        return read_photo(tmp_path / name)
-
-    return read
-
+from tests.imaging.samples import DEEP, JPEG, RGB, exif, heic, saved, tiff
 
 LOSSLESS = {
     "png": encode_png(RGB),
@@ -284,3 +244,75 @@ def test_real_files_in_awkward_formats_open_whole_but_not_cut_short(data, read, 
             assert np.abs(pixels - np.asarray(image.convert("RGB"), int)).max() <= 2
     with pytest.raises(PhotoError, match="damaged"):
         read(path.read_bytes()[: path.stat().st_size // 3], name)
+
+
+AWKWARD = [
+    *(
+        "late-exif.png",
+        "no-end-marker.jpg",
+        "padded-restarts.jpg",
+        "rare-sampling.jpg",
+        "subsampled-cmyk.jpg",
+    ),
+    *("odd-depth.tif", "thumbnail-first.tif", "unlabelled-alpha.tif", "ycbcr.tif", "zstd.tif"),
+]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_files_give_the_picture_they_hold_but_not_cut_short(data, read, name):
+    path = data / "formats/awkward" / name
+    photo, expected = read_photo(path), np.asarray(Image.open(path.with_name("expected.png")), float)
+    assert photo.pixels.shape == expected.shape and np.abs(photo.pixels - expected).mean() < 2
+    if name == "late-exif.png":
+        assert (photo.metadata.orientation, photo.metadata.iso) == (6, 200)
+    for share in (0.22, 0.9):
+        with pytest.raises(PhotoError, match="damaged"):
+            read(path.read_bytes()[: int(path.stat().st_size * share)])
+
+
+def chunk(kind, body):
+    return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+
+
+HEXADECIMAL = f"\nexif\n{len(exif()):8}\n{exif().hex(chr(10), -36)}\n".encode()
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        chunk(b"eXIf", exif()[6:]),
+        chunk(b"tEXt", b"Raw profile type APP1\0" + HEXADECIMAL),
+        chunk(b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(HEXADECIMAL)),
+    ],
+)
+def test_exif_data_after_a_pngs_pixels_is_read(read, late):
+    content = LOSSLESS["png"]
+    assert read(content[:-12] + late + content[-12:]).metadata == read(saved("PNG", exif=exif())).metadata
+
+
+def test_a_pngs_broken_profile_is_harmless_and_silent(read, capfd):
+    content = LOSSLESS["png"]
+    assert np.array_equal(read(content[:33] + chunk(b"iCCP", b"p\0\0broken") + content[33:]).pixels, RGB)
+    assert capfd.readouterr().err == ""
+
+
+def oversized(kind):
+    if kind == "JPEG":
+        frame = JPEG.index(b"\xff\xc0")
+        return JPEG[: frame + 5] + struct.pack(">HH", 65_000, 65_000) + JPEG[frame + 9 :]
+    if kind == "WebP":
+        return LOSSLESS["webp"][:21] + b"\xff\xff\xff\x0f" + LOSSLESS["webp"][25:]
+    return COMPRESSED["heic"].replace(struct.pack(">II", 400, 304), struct.pack(">II", 65_000, 65_000))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WebP", "HEIC"])
+def test_an_oversized_photo_is_refused_before_its_file_is_read(tmp_path, kind):
+    (path := tmp_path / "huge").write_bytes(oversized(kind))
+    os.truncate(path, 2**28)
+    tracemalloc.start()
+    try:
+        with pytest.raises(PhotoError, match="over the limit"):
+            read_photo(path)
+        assert tracemalloc.get_traced_memory()[1] < 2**23
+    finally:
+        tracemalloc.stop()

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.camera import archive, exchange
 from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside, Tally, Totals, Validation
 from prnuloc.clues.missing.calibration import TRAITS
@@ -80,6 +81,7 @@ class CameraModel:
         """Of the file that the model was loaded from, or that `save` would write."""
         return self._write(lambda data: None)
 
+    @checks_arguments()
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the model file. An existing file is replaced only with `overwrite`."""
         with write_atomically(path, overwrite=overwrite) as file:
@@ -100,6 +102,7 @@ class CameraModel:
         return model
 
     @classmethod
+    @checks_arguments("source")
     def from_fingerprint(
         cls,
         source: FilePath | np.ndarray,
@@ -122,8 +125,9 @@ class CameraModel:
         fingerprint = exchange.read_fingerprint(Path(source), variable)
         return cls(fingerprint=fingerprint, noise=settings, name=printable(Path(source).stem))
 
+    @checks_arguments()
     def export_fingerprint(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write the bare fingerprint as .npy, or as the variable ``Fingerprint`` of a .mat file."""
+        """Write the bare fingerprint as .npy, as ``Fingerprint`` in a .mat file, or as a .png picture."""
         exchange.write_fingerprint(Path(path), self.fingerprint, overwrite=overwrite)
 
     def summary(self) -> dict[str, Any]:

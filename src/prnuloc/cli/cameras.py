@@ -73,14 +73,14 @@ def import_fingerprint(
 
 
 def export_fingerprint(camera: Path, /, *, output: Output, overwrite: Overwrite = False) -> None:
-    """Write a camera model's bare fingerprint.
+    """Write a camera model's bare fingerprint, or a picture of it.
 
     Parameters
     ----------
     camera
         The model file.
     output
-        The .npy or .mat file to write.
+        The .npy or .mat file to write, or a .png file to look at.
     """
     from prnuloc.camera.model import CameraModel
 

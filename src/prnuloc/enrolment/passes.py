@@ -15,6 +15,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.references import Reference, sample_noise
 from prnuloc.clues.evidence_model import EvidenceModel, shipped
@@ -54,6 +55,7 @@ class _Measurement:
     sample: prior.Sample
 
 
+@checks_arguments("paths", "others")
 def enroll(
     paths: Sources,
     *,

@@ -10,6 +10,9 @@ from prnuloc.imaging.discovery import find_photos
 
 KINDS = {"tampered-realistic": "forged", "pristine": "pristine", "control": "control"}
 """A camera's folders of photos to examine, and what each holds."""
+FINGERPRINT_SUFFIXES = (".mat", ".npy")
+_SHARED_MODELS = "camera_models"
+"""The folder beside the cameras' in which that dataset comes with their fingerprints."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +30,7 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True)
 class Camera:
-    """One camera's folder. It has a model file, or else references."""
+    """One camera's folder. It has a model file or a bare fingerprint's, or else references."""
 
     name: str
     model: Path | None
@@ -69,16 +72,32 @@ def _read_camera(folder: Path, models: Path | None) -> Camera:
     model = _model(folder, name, models)
     references = [] if model else _photos(entries.get("reference"))
     if not model and not references:
-        raise DatasetError(f"{printable(folder)}: needs photos in a reference folder, or a .prnu model file")
+        model = _only(folder, FINGERPRINT_SUFFIXES) or _named(folder.absolute().parent / _SHARED_MODELS, name)
+    if not model and not references:
+        raise DatasetError(
+            f"{printable(folder)}: needs photos in a reference folder, a .prnu model file, "
+            "or a .mat or .npy fingerprint"
+        )
     return Camera(name=name, model=model, references=references, cases=cases)
 
 
 def _model(folder: Path, name: str, models: Path | None) -> Path | None:
-    if models is not None:
-        if not (model := _entries(models).get(comparable(f"{name}.prnu"))):
-            raise DatasetError(f"{printable(models / name)}.prnu: no such model file")
-        return model
-    found = [path for key, path in _entries(folder).items() if key.endswith(".prnu")]
+    if models is None:
+        return _only(folder, (".prnu",))
+    if not (model := _named(models, name)):
+        raise DatasetError(f"{printable(models / name)}.prnu: no such model file")
+    return model
+
+
+def _named(folder: Path, name: str) -> Path | None:
+    """A camera's model, or else its fingerprint, in a folder of those of all cameras."""
+    entries = _entries(folder) if folder.is_dir() else {}
+    names = [comparable(name + suffix) for suffix in (".prnu", *FINGERPRINT_SUFFIXES)]
+    return next((entries[name] for name in names if name in entries), None)
+
+
+def _only(folder: Path, suffixes: tuple[str, ...]) -> Path | None:
+    found = [path for key, path in _entries(folder).items() if key.endswith(suffixes)]
     if len(found) > 1:
         raise DatasetError(f"{printable(folder)}: holds {len(found)} model files; keep one, or use --models")
     return found[0] if found else None

@@ -11,15 +11,17 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.batch.models import ModelFile
 from prnuloc.batch.output import holding
 from prnuloc.batch.resume import is_finished, work_off
 from prnuloc.batch.workers import Workers
+from prnuloc.camera.model import CameraModel
 from prnuloc.clues.evidence_model import shipped
 from prnuloc.enrolment.passes import enroll
 from prnuloc.errors import PrnulocError, SettingsError
 from prnuloc.evaluation.boundaries import boundary_types
-from prnuloc.evaluation.dataset import Camera, Case, read_dataset
+from prnuloc.evaluation.dataset import FINGERPRINT_SUFFIXES, Camera, Case, read_dataset
 from prnuloc.evaluation.hosts import find_hosts
 from prnuloc.evaluation.outputs import STORE, refuse_foreign_files, write_outputs
 from prnuloc.evaluation.statistics import MEASURES
@@ -38,6 +40,7 @@ _BYTES_PER_PIXEL = 300
 """What a trial needs at most, which is with ERS on two threads."""
 
 
+@checks_arguments()
 def evaluate(
     dataset: FilePath,
     output: FilePath,
@@ -117,14 +120,18 @@ def evaluate(
 
 
 def model_path(camera: Camera, output: Path, progress: Progress) -> Path:
-    """The camera's model file. Without one of its own, the camera is enrolled, once."""
-    if camera.model is not None:
+    """The camera's model file. Without one of its own, the camera is enrolled or imported, once."""
+    if camera.model and camera.model.suffix.lower() not in FINGERPRINT_SUFFIXES:
         return camera.model
-    references = [file_sha256(photo) for photo in camera.references]
+    references = [file_sha256(path) for path in ([camera.model] if camera.model else camera.references)]
     path = _kept_in(output, references, program()).with_suffix(".prnu")
     if not path.exists():
         try:
-            model = enroll(camera.references, progress=progress)
+            model = (
+                CameraModel.from_fingerprint(camera.model)
+                if camera.model
+                else enroll(camera.references, progress=progress)
+            )
         except PrnulocError as error:
             raise type(error)(f"camera {printable(camera.name)}: {error}") from error
         model.save(path)

@@ -43,13 +43,13 @@ def find_photos(paths: Paths) -> list[Path]:
 
 
 def _search(path: Path, seen: set[str]) -> Iterator[Path]:
-    if (real := os.path.realpath(path)) in seen:
+    if (real := _identity(path)) in seen:
         return
     seen.add(real)
     try:
         with os.scandir(path) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
-    except OSError:
+    except (OSError, ValueError):  # It is no folder, or no valid path.
         yield path
         return
     names = {entry.name for entry in entries}
@@ -59,6 +59,11 @@ def _search(path: Path, seen: set[str]) -> Iterator[Path]:
             continue
         if _is_photo_or_folder(path / entry.name):
             yield from _search(path / entry.name, seen)
+
+
+def _identity(path: Path) -> str:
+    """The same for all ways to one file. A link that leads nowhere, or in a circle, stands for itself."""
+    return os.path.realpath(path) if os.path.exists(path) else os.path.abspath(path)  # noqa: PTH100, PTH110
 
 
 def _is_sidecar(path: Path) -> bool:

@@ -56,7 +56,9 @@ def decode_jpeg(data: bytes) -> tuple[np.ndarray, Metadata]:
 
 def bare_jpeg(data: bytes) -> bytes | None:
     """The first image without metadata or trailer, or None unless all browsers decode its kind."""
-    data = data[: check_blocks(data)]
+    if not data.startswith(b"\xff\xd9", end := check_blocks(data)):
+        return None  # Nothing marks where a trailer begins.
+    data = data[:end]
     file, parts, start = io.BytesIO(data), [], 0
     for marker, body in _segments(file):
         if marker in _FRAMES and (marker > _PROGRESSIVE or body[0] != 8 or body[7::3] not in _USUAL_SAMPLING):

@@ -143,7 +143,7 @@ def _skip_units(
     def look_up(block: int, kind: int, at: int) -> int:
         code = peek(at)
         entry = np.int64(tables[block, kind, np.uint64(code >> (16 - _SHORT))])
-        return entry if entry else np.int64(tables[block, kind, 2**_SHORT + code])
+        return int(entry if entry else np.int64(tables[block, kind, 2**_SHORT + code]))
 
     first, last, refining = band
     at = empty = 0

@@ -48,15 +48,16 @@ def read_photo(source: PhotoSource) -> Photo:
         raise PhotoError(f"a photo is a path or a NumPy array, not {type(source).__name__}")
     path = Path(source)
     with _opened(path) as file:
-        data, array, metadata = _decode(file, path.suffix)
+        data, array, metadata = _decode(file, _format(file, path.suffix))
         return Photo(as_pixels(array), printable(path.name), path, hashlib.sha256(data).hexdigest(), metadata)
 
 
-def read_samples(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
-    """A file's pixels as `read_photo` gives them, and its H x W alpha if it has one."""
+def read_samples(path: Path) -> tuple[np.ndarray, np.ndarray | None, str]:
+    """A file's pixels as `read_photo` gives them, its H x W alpha if it has one, and its format."""
     with _opened(path) as file:
-        array = np.atleast_3d(_decode(file, path.suffix)[1])
-        return as_pixels(array), array[..., -1] if array.shape[2] in (2, 4) else None
+        kind = _format(file, path.suffix)
+        array = _decode(file, kind)[1]
+        return as_pixels(array), array[..., -1] if array.shape[2:] in ((2,), (4,)) else None, kind
 
 
 def file_sha256(path: Path) -> str:
@@ -84,12 +85,16 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise PhotoError(printable(f"{path}: {error}")) from error
 
 
-def _decode(file: BinaryIO, suffix: str) -> tuple[bytes, np.ndarray, Metadata]:
+def _format(file: BinaryIO, suffix: str) -> str:
     start = file.read(SIGNATURE_SIZE)
     if not start:
         raise PhotoError("the file is empty")
     if (kind := format_of(start, suffix)) is None:
         raise PhotoError("is not a JPEG, PNG, TIFF, WebP, HEIC or RAW file")
+    return kind
+
+
+def _decode(file: BinaryIO, kind: str) -> tuple[bytes, np.ndarray, Metadata]:
     check_header, decode = _READERS[kind]
     try:
         file.seek(0)

@@ -17,7 +17,7 @@ from prnuloc.imaging.orientation import as_stored
 from prnuloc.imaging.photo import Metadata, check_size
 from prnuloc.imaging.raw import decode_raw
 
-_CHANNELS = {
+_CHANNELS: dict[int, int] = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
     PHOTOMETRIC.PALETTE: 1,

@@ -9,6 +9,7 @@ from typing import Any, get_args, overload
 
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.enrolment.own_share import without_own_share
 from prnuloc.errors import ModelError, PhotoError, SettingsError
@@ -70,6 +71,7 @@ def identify(photo: PhotoSource, camera: CameraSource, *, search: Search = "auto
 def identify(
     photo: PhotoSource, camera: Iterable[CameraSource], *, search: Search = "auto"
 ) -> list[Match]: ...
+@checks_arguments("photo", "camera")
 def identify(
     photo: PhotoSource, camera: CameraSource | Iterable[CameraSource], *, search: Search = "auto"
 ) -> Match | list[Match]:

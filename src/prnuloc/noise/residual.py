@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.compute import for_bands, vector_kernel
 from prnuloc.imaging.photo import as_pixels
 from prnuloc.noise import wavelet
@@ -35,6 +36,7 @@ class Analysis:
         return np.subtract(self.grey, smooth, out=smooth)
 
 
+@checks_arguments("pixels")
 def noise_residual(pixels: np.ndarray, *, settings: NoiseSettings = NoiseSettings()) -> np.ndarray:
     """The cleaned wavelet residual of an image.
 

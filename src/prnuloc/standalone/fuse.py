@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.blocks import resize_colours
 from prnuloc.decision import Decision, Shape
 from prnuloc.errors import PhotoError, SettingsError
@@ -19,6 +20,7 @@ _MOST_CELLS = MAX_PIXELS // CELL**2
 """The grid of the largest photo."""
 
 
+@checks_arguments("maps", "image")
 def fuse(
     maps: Iterable[np.ndarray], image: PhotoSource, *, method: str = "ms", settings: Settings = Settings()
 ) -> Decision:

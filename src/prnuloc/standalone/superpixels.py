@@ -4,6 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.camera.model import as_model
 from prnuloc.errors import ModelError, SettingsError
 from prnuloc.imaging.photo import PhotoSource
@@ -15,6 +16,7 @@ from prnuloc.paper.segmentation.segmenter import Segmenter
 from prnuloc.settings import Settings
 
 
+@checks_arguments("pixels", "camera")
 def superpixels(
     pixels: PhotoSource,
     count: int,
