@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 import numpy as np
 
 from prnuloc.errors import SettingsError
-from prnuloc.files import printable
+from prnuloc.files import as_path, printable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,7 +55,8 @@ def _fits(value: Any, hint: Any) -> bool:
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (Union, UnionType):
         if os.PathLike[str] in parts and isinstance(value, str | os.PathLike):
-            return "\0" not in os.fsdecode(value)
+            as_path(value, "a file's name")  # Raises if no file can be called so.
+            return True
         return any(_fits(value, part) for part in parts)
     if kind is Literal:
         return isinstance(value, str) and value in parts

@@ -16,7 +16,7 @@ from prnuloc.imaging.photo import PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.matching.identification import CameraSource, check_photo, match_analysis
 from prnuloc.noise.residual import analyse
-from prnuloc.progress import Progress, check_progress, silent
+from prnuloc.progress import Progress, silent
 from prnuloc.result import Result
 from prnuloc.settings import DEFAULT_METHOD, LEARNED, Search, Settings, method_name
 from prnuloc.verdict.findings import Findings, judge_regions
@@ -91,7 +91,6 @@ class Examination:
     ) -> None:
         if not isinstance(settings, Settings):
             raise SettingsError(f"settings takes a Settings, not {type(settings).__name__}")
-        check_progress(progress)
         progress("Extracting the noise", 0, _STEPS)
         self.photo, self.settings = read_photo(photo), settings
         self.camera = camera = without_own_share(self.photo, camera)

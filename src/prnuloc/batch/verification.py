@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.batch import released
 from prnuloc.batch.manifest import Manifest, digest_of, manifest_from_table, read_manifest
 from prnuloc.batch.output import INDEX_START
@@ -13,7 +14,7 @@ from prnuloc.batch.recomputation import Sources, recompute
 from prnuloc.batch.stored import Stored, inspect_result, inspect_results, sha256_if_readable
 from prnuloc.errors import OutputError, SettingsError
 from prnuloc.files import FilePath, as_path, as_paths, printable, read_if_there
-from prnuloc.progress import Progress, check_progress, silent
+from prnuloc.progress import Progress, silent
 from prnuloc.report.listing import TABLE_START, decode_table
 from prnuloc.report.record import ATTACHMENTS, INDEX, MANIFEST, RECORD, REPORT, TABLE
 
@@ -41,6 +42,7 @@ class Verification:
         return not self.problems
 
 
+@checks_arguments()
 def verify(
     folder: FilePath,
     *,
@@ -73,7 +75,6 @@ def verify(
         isinstance(digest, str) and re.fullmatch("[0-9a-fA-F]{64}", digest.strip())
     ):
         raise SettingsError(f"digest takes the 64 hexadecimal digits that a run printed, not {digest!r}")
-    check_progress(progress)
     if sources.given and not rerun:
         raise SettingsError("photos and cameras are used only with --rerun")
     if not os.path.isdir(root):  # noqa: PTH112

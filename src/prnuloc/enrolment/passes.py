@@ -33,7 +33,7 @@ from prnuloc.imaging.photo import Metadata, Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import Analysis, analyse
 from prnuloc.paper import fitting
-from prnuloc.progress import Progress, check_progress, silent
+from prnuloc.progress import Progress, silent
 from prnuloc.settings import NoiseSettings
 
 Item = TypeVar("Item")
@@ -86,7 +86,6 @@ def enroll(
     """
     if not isinstance(settings, NoiseSettings):
         raise SettingsError(f"enrolment takes NoiseSettings, not {type(settings).__name__}")
-    check_progress(progress)
     sources, foreign = _list_photos(paths), _list_photos(others)
     if not sources:
         raise PhotoError("no photos given")

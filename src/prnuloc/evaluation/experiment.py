@@ -30,7 +30,7 @@ from prnuloc.evaluation.trial import Folders, Scores, Trial, read_scores, run_tr
 from prnuloc.examination import check_method
 from prnuloc.files import FilePath, as_path, printable, write_folder_atomically
 from prnuloc.imaging.reading import file_sha256
-from prnuloc.progress import Progress, check_progress, silent
+from prnuloc.progress import Progress, silent
 from prnuloc.report.record import RECORD, Record, localization_request, program, program_version
 from prnuloc.settings import DEFAULT_METHOD, METHODS, PAPER_METHODS, Settings, method_name
 
@@ -75,7 +75,6 @@ def evaluate(
     DatasetError
         If the dataset is incomplete, or a mask does not fit its photo.
     """
-    check_progress(progress)
     names, levels = _methods(methods), _qualities(qualities)
     baseline = method_name(baseline or (_USUAL_BASELINE if _USUAL_BASELINE in names else names[0]))
     if baseline not in names:

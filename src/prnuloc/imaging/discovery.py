@@ -49,7 +49,7 @@ def _search(path: Path, seen: set[str]) -> Iterator[Path]:
     try:
         with os.scandir(path) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
-    except (OSError, ValueError):  # It is no folder, or no valid path.
+    except OSError:
         yield path
         return
     names = {entry.name for entry in entries}
