@@ -73,6 +73,13 @@ def test_an_edited_record_is_not_republished(prnuloc, folder, changes):
     prnuloc("verify out", 1)
 
 
+def test_an_edit_that_only_the_table_shows_stops_the_run(prnuloc):
+    edit("out/own/result.json", marked_share=0.5)
+    before = contents()
+    assert "disagrees with the record on the marked_share of photos/own.jpg" in prnuloc(ADD, 1)
+    assert contents() == before
+
+
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from prnuloc.batch.manifest import Entry, Manifest, digest_of, manifest_from_table, read_manifest
 from prnuloc.batch.places import location, new_folders, recognise
+from prnuloc.batch.released import table_differences
 from prnuloc.batch.resume import is_finished
 from prnuloc.batch.stored import as_stored, inspect_results, sha256_if_readable
 from prnuloc.errors import OutputError
@@ -25,7 +26,15 @@ from prnuloc.files import (
 )
 from prnuloc.progress import Progress
 from prnuloc.report.index import index_page
-from prnuloc.report.listing import FAILED, TABLE_START, Row, encode_table, failure_row, with_later_failure
+from prnuloc.report.listing import (
+    FAILED,
+    TABLE_START,
+    Row,
+    decode_table,
+    encode_table,
+    failure_row,
+    with_later_failure,
+)
 from prnuloc.report.record import ATTACHMENTS, INDEX, MANIFEST, RECORD, TABLE, Record
 
 INDEX_START = b"<!doctype html>\n<!-- prnuloc rewrites this index at each run. -->"
@@ -73,6 +82,8 @@ class ResultsFolder:
         self._refuse_foreign_tables()
         manifest, self._earlier_digest = self._read_manifest()
         self._stored = inspect_results(output, manifest)
+        if self._earlier_digest is None and not overwrite:
+            self._refuse_released_edits()
         self._failures = dict(enumerate(manifest.failures))
         self._failed_before = recognise(photos, self._failures, self._sha256)
         self._new_failures: list[Entry] = []
@@ -193,6 +204,18 @@ class ResultsFolder:
             if not self._overwrite:
                 raise OutputError(f"{error}; use --overwrite to replace it") from error
         return manifest_from_table(self._output), None
+
+    def _refuse_released_edits(self) -> None:
+        """Rewriting the table of prnuloc 0.1.0 would destroy the only sign of such an edit."""
+        rows = [stored.row for stored in self._stored.values() if stored.released]
+        with suppress(ValueError):
+            if differences := table_differences(
+                decode_table(read_if_there(self._output / TABLE) or b""), rows
+            ):
+                raise OutputError(
+                    printable(f"{self._output / TABLE}: disagrees with the record on the {differences[0]}, ")
+                    + "so one was edited; move the table away to trust the records"
+                )
 
     def _refuse_foreign_tables(self) -> None:
         for name, start in {INDEX: INDEX_START, TABLE: TABLE_START, MANIFEST: b""}.items():
