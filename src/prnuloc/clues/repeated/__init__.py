@@ -1,0 +1,1 @@
+"""Clones: two places of a photo that hold the same noise."""
