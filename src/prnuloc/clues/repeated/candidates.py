@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from prnuloc.clues.repeated.landmarks import Matches
+from prnuloc.clues.repeated.pair import moved
 from prnuloc.compute import kernel
 
 TOLERANCE = 1.0
@@ -61,11 +62,6 @@ def follows(matches: Matches, mapping: np.ndarray) -> np.ndarray:
     """Which matches a mapping explains, n bool."""
     missed = np.abs(moved(matches.here, mapping) - matches.there)
     return np.maximum(missed[:, 0], missed[:, 1]) < TOLERANCE
-
-
-def moved(places: np.ndarray, mapping: np.ndarray) -> np.ndarray:
-    """Where a mapping takes points, n x 2."""
-    return places @ mapping[:, :2].T + mapping[:, 2]
 
 
 def _simplest(mapping: np.ndarray, here: np.ndarray, there: np.ndarray) -> np.ndarray:

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from prnuloc.clues.missing.cells import DCT, _mix as mix_rows
+from prnuloc.clues.displaced import NEAREST
+from prnuloc.clues.missing.cells import DCT
 from prnuloc.compute import for_bands, kernel, parallel_map, vector_kernel
-
-NEAREST = 24
-"""The least distance between a copy and its source, in pixels. Merged frames repeat nearer than that."""
 
 _MARGIN = 10
 _FAINTEST = 0.03
@@ -121,13 +119,23 @@ def _encode(band: np.ndarray, places: np.ndarray) -> np.ndarray:
                     near = upper[2 * x] + u * (upper[2 * x + 1] - upper[2 * x])
                     far = lower[2 * x] + u * (lower[2 * x + 1] - lower[2 * x])
                     samples[8 * y + x, i] = near + v * (far - near)
+        _transform_and_transpose(samples, mixed)
+        _transform_and_transpose(mixed, samples)
         for k in range(64):
-            mix_rows(samples, k % 8, 8, DCT[k // 8], mixed[k])
-        for k in range(64):
-            mix_rows(mixed, k - k % 8, 1, DCT[k % 8], samples[k])
             for i in range(len(batch)):
                 batch[i] |= np.uint64(samples[k, i] > 0) << np.uint64(k)
     return codes
+
+
+@vector_kernel
+def _transform_and_transpose(blocks: np.ndarray, result: np.ndarray) -> None:
+    """Of 8 x 8 blocks, each a column of a 64 x n array."""
+    result[:] = 0
+    for k in range(64):
+        for y in range(8):
+            source, target, tap = blocks[8 * y + k // 8], result[k], DCT[k % 8, y]
+            for i in range(len(target)):
+                target[i] += tap * source[i]
 
 
 @kernel

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prnuloc.paper.fusion.graphcut import NEIGHBOURS, minimum_cut
+from prnuloc.graphcut import NEIGHBOURS, minimum_cut
 from prnuloc.settings import CrfSettings
 
 _SMALLEST_LIKELIHOOD = 0.001

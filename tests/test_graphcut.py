@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from prnuloc.paper.fusion.graphcut import minimum_cut
+from prnuloc.graphcut import minimum_cut
 from tests.naive.fusion import energy, least_energy
 
 

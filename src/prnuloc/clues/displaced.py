@@ -1,0 +1,128 @@
+"""Looking for a region's sensor pattern elsewhere on the sensor, or on another camera's."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from prnuloc.compute import parallel_map
+from prnuloc.geometry.alignment import turn, turn_back, turned_shape
+from prnuloc.geometry.correlation import log_p_value
+from prnuloc.geometry.shifts import fast_shape, spectrum
+from prnuloc.noise.residual import Analysis
+
+NEAREST = 24
+"""The least distance between a copy and its source, in pixels. Merged frames move the pattern by less."""
+
+_PERIOD = 8
+"""Of JPEG blocks, and so of colour filters too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The place of a fingerprint that best matches a region of a photo."""
+
+    box: tuple[int, int, int, int]
+    """Left, top, right and bottom edge in the fingerprint's pixels, within its frame."""
+    orientation: int
+    """The EXIF code of the turn that takes that place to the region."""
+    shift: tuple[int, int]
+    """Down and across: added to a pixel of the photo, it gives that of the turned fingerprint."""
+    score: float
+    """In standard deviations of the shifts that keep JPEG blocks in the same step."""
+    p_value: float
+    """A bound on the chance that any of the places tried would score as high with an unrelated sensor."""
+
+    def moved(self, fingerprint: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The fingerprint as it lies in the region, H x W float32 for a photo's shape. Zero off its frame."""
+        mapping = np.c_[np.eye(2), self.shift[::-1]]
+        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(turn(fingerprint, self.orientation), mapping, (shape[1], shape[0]), flags=flags)
+
+
+def pattern_weights(residual: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """r·I over the local variance of r: the filter matched to a pattern that grows with the light."""
+    variance = cv2.blur(residual * residual, (7, 7))
+    return residual * grey * np.clip((255 - grey) / 8, 0, 1) / (variance + np.float32(0.5))
+
+
+def find_source(
+    analysis: Analysis, region: np.ndarray, fingerprint: np.ndarray, *, donor: bool = False
+) -> Source | None:
+    """The best place for a region (H x W bool), however poor. None if it or the fingerprint holds nothing.
+
+    Parameters
+    ----------
+    fingerprint : the photo's own, as it lies in the photo. It is searched plain, mirrored and upside down,
+        except within `NEAREST` pixels of the region's own place.
+    donor : whether it is another camera's instead, of any size. All places and 8 orientations are searched.
+    """
+    left, top, width, height = cv2.boundingRect(region.astype(np.uint8))
+    if not width:
+        return None
+    window = np.s_[top : top + height, left : left + width]
+    weights = pattern_weights(analysis.residual[window], analysis.grey[window]) * region[window]
+    size, codes = fast_shape(fingerprint.shape), range(1, 9 if donor else 5)
+    frame = spectrum(_evened(fingerprint), size)
+
+    def best_place(code: int) -> tuple[float, int, int, int]:
+        surface = cv2.mulSpectrums(frame, spectrum(_folded(turn_back(weights, code), size), size), 0, conjB=True)
+        scores = _standardised(cv2.idft(surface, surface, flags=cv2.DFT_REAL_OUTPUT))
+        if code == 1 and not donor:
+            near = np.arange(1 - NEAREST, NEAREST)
+            scores[np.ix_((top + near) % size[0], (left + near) % size[1])] = 0
+        _, score, _, (x, y) = cv2.minMaxLoc(scores)
+        return score, code, y, x
+
+    score, code, y, x = max(parallel_map(best_place, codes))
+    if score <= 0:
+        return None
+    # Shifts wrap around. Take the turn of the wrap that puts the region's middle in the frame.
+    sides = np.array(turned_shape(weights.shape, code))
+    first = (np.array([y, x]) + sides // 2) % size - sides // 2
+    corner = _turned_corner(first, sides, np.array(fingerprint.shape), code)
+    upper, lower = (np.clip(edge, 0, fingerprint.shape).tolist() for edge in (first, first + sides))
+    return Source(
+        box=(upper[1], upper[0], lower[1], lower[0]),
+        orientation=code,
+        shift=(int(corner[0] - top), int(corner[1] - left)),
+        score=score,
+        p_value=math.exp(log_p_value(score, len(codes) * size[0] * size[1])),
+    )
+
+
+def _evened(fingerprint: np.ndarray) -> np.ndarray:
+    """With the same power everywhere, so that no place scores high for being poorly estimated."""
+    power = cv2.blur(fingerprint * fingerprint, (9, 9))
+    power += np.float32(0.1 * cv2.mean(power)[0] + 1e-30)
+    return np.divide(fingerprint, cv2.sqrt(power), out=power)
+
+
+def _folded(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """A plane wrapped into at most `size`, as a cyclic correlation would see it."""
+    if plane.shape[0] <= size[0] and plane.shape[1] <= size[1]:
+        return plane
+    padded = np.pad(plane, [(0, -length % limit) for length, limit in zip(plane.shape, size, strict=True)])
+    return padded.reshape(-1, size[0], padded.shape[1] // size[1], size[1]).sum((0, 2))
+
+
+def _standardised(surface: np.ndarray) -> np.ndarray:
+    """In place: each shift against those that differ from it by whole periods."""
+    width = surface.shape[1]
+    phases = np.arange(width) % _PERIOD
+    for phase in range(_PERIOD):
+        rows = surface[phase::_PERIOD]
+        count = np.bincount(phases) * len(rows)
+        mean = np.bincount(phases, rows.sum(0)) / count
+        power = np.bincount(phases, np.einsum("yx,yx->x", rows, rows)) / count
+        rows -= mean[phases].astype(np.float32)
+        rows /= np.sqrt(np.maximum(power - mean**2, 1e-30))[phases].astype(np.float32)
+    return surface
+
+
+def _turned_corner(first: np.ndarray, sides: np.ndarray, frame: np.ndarray, orientation: int) -> np.ndarray:
+    """Row and column at which a box of a frame starts once the frame is turned."""
+    flipped = orientation in (3, 4, 6, 7), orientation in (2, 3, 7, 8)
+    corner = np.where(flipped, frame - first - sides, first)
+    return corner[::-1] if orientation > 4 else corner

@@ -1,0 +1,95 @@
+"""Whether two places share their noise, or only look alike.
+
+Two shots of one scene differ by the sensor's noise and by all that lens and perspective do. A copy differs
+from its source by what saving it cost, and no more. So a window counts as far as
+
+- its sides agree at every frequency, which lines and periodic patterns cannot do;
+- their difference is as small as the photo's JPEG rounding;
+- its pixels could show noise: they are not flat, and not on the stark edges of drawn text.
+
+The strength is the score that eight of the nine windows of the best 64 px square reach.
+"""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from prnuloc.clues.missing.cells import DCT
+
+_DETAIL = 1.2
+_WINDOW = 32
+_FLAT, _STARK = 0.05, 400.0
+"""Local energies of the detail between which noise can show."""
+_COARSEST_STEP = 6
+"""JPEG at about quality 80. Coarser rounding leaves too little noise to tell a copy from a like scene."""
+
+_taper = np.sin(np.pi * (np.arange(_WINDOW) + 0.5) / _WINDOW) ** 2
+_TAPER = (np.outer(_taper, _taper) / (_taper @ _taper)).astype(np.float32)
+_RADIUS = np.hypot(*np.meshgrid(fft.rfftfreq(_WINDOW), fft.fftfreq(_WINDOW)))
+_BROAD, _LOW = (_RADIUS > 0.08) & (_RADIUS < 0.3), (_RADIUS > 0.07) & (_RADIUS < 0.22)
+_LOW_GAIN = (1 - np.exp(-2 * (np.pi * _DETAIL * _RADIUS[_LOW]) ** 2)).astype(np.float32)
+
+
+def detail(grey: np.ndarray) -> np.ndarray:
+    """What is finer than about 10 px."""
+    return grey - cv2.GaussianBlur(grey, (9, 9), _DETAIL)
+
+
+def local_energy(plane: np.ndarray) -> np.ndarray:
+    return cv2.blur(plane * plane, (5, 5))
+
+
+def rounding_noise(grey: np.ndarray) -> float:
+    """The variance that JPEG added at low frequencies, from the steps at which DCT coefficients gather."""
+    rows, columns = grey.shape[0] // 8, grey.shape[1] // 8
+    stride = max(int(np.sqrt(rows * columns / 1500)), 1)
+    blocks = grey[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8)[::stride, :, ::stride]
+    coefficients = (DCT[:4] @ blocks.transpose(0, 2, 1, 3) @ DCT[:4].T).reshape(-1, 16)
+    sizes = np.abs(coefficients[:, [2, 3, 5, 6, 8, 9, 10, 12]])
+    steps = np.ones(sizes.shape[1])
+    for step in range(2, 25):
+        counted = sizes > step / 2
+        steps[(np.cos(2 * np.pi / step * sizes) * counted).sum(0) > 0.4 * counted.sum(0) + 8] = step
+    # A photo that was cropped or resized since shows no steps, yet was rounded once.
+    return float(np.clip(np.median(steps), 2, _COARSEST_STEP) ** 2 + 1) / 12
+
+
+def allowance(rounding: float, energy: np.ndarray, resampled: bool) -> np.ndarray:
+    """Half the power by which a copy may differ from its source, where each has this much of its own."""
+    return rounding + (0.02 if resampled else 0.004) * energy
+
+
+def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> float:
+    """From 0 to 1, for two grey crops laid over each other, at least 64 px a side."""
+    details = np.stack([detail(a), detail(b)])
+    energies = np.stack([local_energy(plane) for plane in details])
+    even = _spectra(details / np.sqrt(energies + np.float32(0.1)))[..., _BROAD]
+    agreement = (2 * (even[0] * even[1].conj()).real / (np.square(np.abs(even)).sum(0) + 0.002)).mean(-1)
+
+    low = _spectra(details)[..., _LOW] / _LOW_GAIN
+    own = _typical_power(low)
+    # A copy's contrast may have been changed.
+    difference = _typical_power(low[0] * (own[1] / own[0])[..., None] ** 0.5 - low[1]) / 2
+    difference *= np.sqrt(own[0] / own[1])
+    excess = difference / allowance(rounding, own.mean(0), resampled)
+
+    energy = energies.min(0)
+    noisy = 1 / (1 + np.square(_FLAT / (energy + 1e-9)) + np.square(energy / _STARK))
+    scores = agreement * _windows(noisy).mean((-2, -1)) / (1 + (excess / 2.5) ** 4)
+    squares = sliding_window_view(scores, (3, 3)).reshape(-1, 9)
+    return max(float(np.sort(squares)[:, 1].max()), 0.0)
+
+
+def _windows(planes: np.ndarray) -> np.ndarray:
+    step = _WINDOW // 2
+    return sliding_window_view(planes, (_WINDOW, _WINDOW), (-2, -1))[..., ::step, ::step, :, :]
+
+
+def _spectra(planes: np.ndarray) -> np.ndarray:
+    return fft.rfft2(_windows(planes) * _TAPER)
+
+
+def _typical_power(spectra: np.ndarray) -> np.ndarray:
+    """The geometric mean along the last axis, scaled to equal the variance of white noise."""
+    return np.exp(2 * np.log(np.abs(spectra) + np.float32(0.01)).mean(-1) + np.euler_gamma)
