@@ -24,7 +24,9 @@ class Clone:
 def make_clone(host: np.ndarray, kind: str, rng: np.random.Generator) -> Clone:
     """Copy a part of the photo, blend it in one of three ways, and save it at JPEG quality 90 to 95."""
     height, width = host.shape[:2]
-    side = 100 if kind == "small" else int(rng.uniform(*((450, 700) if kind == "overlapping" else (200, 450))))
+    side = (
+        100 if kind == "small" else int(rng.uniform(*((450, 700) if kind == "overlapping" else (200, 450))))
+    )
     if kind == "small":
         shape = np.hypot(*np.ogrid[-50:50, -50:50]) < 50
     else:

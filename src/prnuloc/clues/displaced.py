@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from prnuloc.compute import parallel_map
-from prnuloc.geometry.alignment import turn, turn_back, turned_shape
 from prnuloc.geometry.correlation import log_p_value
 from prnuloc.geometry.shifts import fast_shape, spectrum
+from prnuloc.imaging.orientation import turn, turn_back, turned_shape, upright_box
 from prnuloc.noise.residual import Analysis
 
 NEAREST = 24
@@ -43,8 +43,8 @@ class Source:
 
 def pattern_weights(residual: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """r·I over the local variance of r: the filter matched to a pattern that grows with the light."""
-    variance = cv2.blur(residual * residual, (7, 7))
-    return residual * grey * np.clip((255 - grey) / 8, 0, 1) / (variance + np.float32(0.5))
+    variance = cv2.blur(residual * residual, (9, 9))
+    return residual * grey * np.clip((255 - grey) / 8, 0, 1) / (variance + np.float32(2))
 
 
 def find_source(
@@ -67,7 +67,9 @@ def find_source(
     frame = spectrum(_evened(fingerprint), size)
 
     def best_place(code: int) -> tuple[float, int, int, int]:
-        surface = cv2.mulSpectrums(frame, spectrum(_folded(turn_back(weights, code), size), size), 0, conjB=True)
+        surface = cv2.mulSpectrums(
+            frame, spectrum(_folded(turn_back(weights, code), size), size), 0, conjB=True
+        )
         scores = _standardised(cv2.idft(surface, surface, flags=cv2.DFT_REAL_OUTPUT))
         if code == 1 and not donor:
             near = np.arange(1 - NEAREST, NEAREST)
@@ -80,13 +82,14 @@ def find_source(
         return None
     # Shifts wrap around. Take the turn of the wrap that puts the region's middle in the frame.
     sides = np.array(turned_shape(weights.shape, code))
-    first = (np.array([y, x]) + sides // 2) % size - sides // 2
-    corner = _turned_corner(first, sides, np.array(fingerprint.shape), code)
-    upper, lower = (np.clip(edge, 0, fingerprint.shape).tolist() for edge in (first, first + sides))
+    y, x = ((np.array([y, x]) + sides // 2) % size - sides // 2).tolist()
+    rows, columns = fingerprint.shape
+    right, bottom = x + int(sides[1]), y + int(sides[0])
+    turned = upright_box((x, y, right, bottom), (rows, columns), code)
     return Source(
-        box=(upper[1], upper[0], lower[1], lower[0]),
+        box=(max(x, 0), max(y, 0), min(right, columns), min(bottom, rows)),
         orientation=code,
-        shift=(int(corner[0] - top), int(corner[1] - left)),
+        shift=(turned[1] - top, turned[0] - left),
         score=score,
         p_value=math.exp(log_p_value(score, len(codes) * size[0] * size[1])),
     )
@@ -119,10 +122,3 @@ def _standardised(surface: np.ndarray) -> np.ndarray:
         rows -= mean[phases].astype(np.float32)
         rows /= np.sqrt(np.maximum(power - mean**2, 1e-30))[phases].astype(np.float32)
     return surface
-
-
-def _turned_corner(first: np.ndarray, sides: np.ndarray, frame: np.ndarray, orientation: int) -> np.ndarray:
-    """Row and column at which a box of a frame starts once the frame is turned."""
-    flipped = orientation in (3, 4, 6, 7), orientation in (2, 3, 7, 8)
-    corner = np.where(flipped, frame - first - sides, first)
-    return corner[::-1] if orientation > 4 else corner

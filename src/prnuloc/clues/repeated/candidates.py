@@ -34,10 +34,10 @@ def group_matches(matches: Matches) -> list[np.ndarray]:
     """Indices of matches that move together, the largest group first, and in each the best supported."""
     columns, rows = (matches.here // _REACH).astype(np.int64).T
     stride = columns.max(initial=0) + 2
-    cells = rows * stride + columns
-    order = np.argsort(cells, kind="stable")
-    starts = np.searchsorted(cells[order], np.arange(cells.max(initial=0) + stride + 3))
-    here, there = matches.here[order], matches.there[order]
+    cells = (matches.flips * (rows.max(initial=0) + 2) + rows) * stride + columns
+    order = np.sort(cells << 32 | np.arange(len(cells))) & (2**32 - 1)
+    starts = np.r_[0, np.bincount(cells, minlength=cells.max(initial=0) + stride + 2).cumsum()]
+    here, there = matches.here.take(order, 0), matches.there.take(order, 0)
     roots, support = _link(here, there, matches.flips[order], cells[order], starts, stride)
     sizes = np.bincount(roots)[roots]
     kept = np.flatnonzero(sizes >= _FEWEST)
@@ -87,15 +87,17 @@ def _root(parents: np.ndarray, i: int) -> int:
 def _link(
     here: np.ndarray, there: np.ndarray, flips: np.ndarray, cells: np.ndarray, starts: np.ndarray, stride: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each match's group, and how many neighbours move with it. Matches are sorted by cell."""
+    """Each match's group, and how many neighbours move with it. Matches are sorted by flip and cell."""
     parents, support = np.arange(len(here)), np.zeros(len(here), np.int64)
     for i in range(len(here)):
         across, down, below = 1 - 2 * (flips[i] & 1 > 0), 1 - 2 * (flips[i] & 2 > 0), cells[i] + stride
         for start, stop in ((i + 1, starts[cells[i] + 2]), (starts[below - 1], starts[below + 2])):
             for j in range(start, stop):
                 x, y = here[j, 0] - here[i, 0], here[j, 1] - here[i, 1]
-                drift = (there[j, 0] - there[i, 0] - across * x) ** 2 + (there[j, 1] - there[i, 1] - down * y) ** 2
-                if drift < TOLERANCE**2 + _STRAIN**2 * (x * x + y * y) and flips[i] == flips[j]:
+                drift = (there[j, 0] - there[i, 0] - across * x) ** 2 + (
+                    there[j, 1] - there[i, 1] - down * y
+                ) ** 2
+                if drift < TOLERANCE**2 + _STRAIN**2 * (x * x + y * y):
                     parents[_root(parents, j)] = _root(parents, i)
                     support[i] += 1
                     support[j] += 1

@@ -11,9 +11,11 @@ from prnuloc.clues.repeated.pair import IDENTITY, Patch, PixelBox, Repeat, box_a
 from prnuloc.noise.residual import Analysis
 
 _CONTACT = 16
-_BORDER = 1.0
+_BORDER = 0.6
 """What one cell's length of outline costs, in nats."""
 _CERTAIN = 50.0
+_REACH, _PRIOR = 0.3, 1.5
+"""How far a copy is expected to go on, as a share of the contact's length, and twice the nats per cell of it."""
 
 
 def which_is_copy(repeat: Repeat, analysis: Analysis, fingerprint: np.ndarray) -> float:
@@ -59,27 +61,45 @@ def whole_copy(repeat: Repeat, analysis: Analysis, fingerprint: np.ndarray) -> P
     if not behind[a.seen(near)].any():
         return a
     box, steps = _chain(repeat, shape)
-    gain = cell_colours(_weights(analysis, box, IDENTITY) * (facing(fingerprint, box, mapping) - facing(fingerprint, box)))[..., 0]
-    copy, source = (_cells(side.seen(box)) > 0.5 for side in (a, repeat.b))
-    source &= ~copy
+    visible = a.seen(box)
+    copy = _cells(visible) > 0.5
+    source = (_cells(repeat.b.seen(box)) > 0.5) & ~copy
+    chain = [_cells(a.seen(box, step)) > 0.5 for step in steps]
+    ahead = facing(fingerprint, box, mapping) - facing(fingerprint, box)
+    gain = _cells(_weights(analysis, box, IDENTITY) * ahead)
     known = np.r_[gain[copy], -gain[source]]
     if known.size < 2 or known.mean() <= 0:
         return a
-    possible = cv2.dilate(_cells(np.logical_or.reduce([a.seen(box, step) for step in steps])), np.ones((5, 5))) > 0
-    evidence = gain * 2 * known.mean() / known.var()
-    evidence[~possible | source], evidence[copy] = -_CERTAIN, _CERTAIN
-    cells = smooth_choice(evidence, _BORDER)
-    visible = a.seen(box)
+    evidence = gain * 2 * known.mean() / known.var() + _continuation(copy, chain[0])
+    evidence[~_widened(np.logical_or.reduce(chain), 2) | source], evidence[copy] = -_CERTAIN, _CERTAIN
+    cells = smooth_choice(np.pad(evidence, 1, constant_values=-_CERTAIN), _BORDER)[1:-1, 1:-1]
+    _, labels = cv2.connectedComponents(cells.astype(np.uint8))
+    cells = np.isin(labels, labels[copy])
     hidden = cv2.morphologyEx((cells & ~copy).view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     added = (soft_pixels(cells, visible.shape) > 0.5) & (soft_pixels(hidden, visible.shape) > 0.01)
     return Patch.tight(box, visible | added)
+
+
+def _continuation(copy: np.ndarray, behind: np.ndarray) -> np.ndarray:
+    """Prior log odds by cell. A visible part exactly one step thick is no chance: the copy goes on there."""
+    contact = _widened(copy, 1) & _widened(behind, 1) & ~copy
+    distance = cv2.distanceTransform((~contact).view(np.uint8), cv2.DIST_L2, 5)
+    reach = _REACH * max(np.count_nonzero(contact), 1)
+    return _PRIOR / reach * np.maximum(1 - distance / reach, 0)
+
+
+def _widened(cells: np.ndarray, by: int) -> np.ndarray:
+    return cv2.dilate(cells.astype(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)) > 0
 
 
 def _chain(repeat: Repeat, shape: tuple[int, ...]) -> tuple[PixelBox, list[np.ndarray]]:
     """Powers of the mapping, enough to span twice the visible copy's length, and the box that they reach."""
     own, square = corners(repeat.a.box), np.r_[repeat.mapping, [[0, 0, 1]]]
     stride = max(np.hypot(*(moved(own, repeat.mapping) - own).T).mean(), _CONTACT)
-    steps = [np.linalg.matrix_power(square, k + 1)[:2] for k in range(int(2 * max(repeat.a.mask.shape) / stride) + 1)]
+    steps = [
+        np.linalg.matrix_power(square, k + 1)[:2]
+        for k in range(int(2 * max(repeat.a.mask.shape) / stride) + 1)
+    ]
     reached = [moved(own, cv2.invertAffineTransform(step)) for step in steps]
     return box_around(np.concatenate([own, *reached]), 2 * _CONTACT, shape), steps
 

@@ -33,11 +33,15 @@ def outline(
         excess = apart / (6 * allowance(rounding, both, resamples(mapping)))
         evidence = said * np.clip(2 * (1 - np.maximum(unlike / _UNLIKE, excess)), -1, 1)
         cells = smooth_choice(cell_colours(evidence)[..., 0] - 0.02, _BORDER)
-        found = Patch.tight(box, cv2.resize(cells.view(np.uint8), a.shape[::-1], interpolation=cv2.INTER_NEAREST))
+        found = Patch.tight(
+            box, cv2.resize(cells.view(np.uint8), a.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        )
         if not cells.any() or _holds(box, box_around(corners(found.box), 2 * CELL, grey.shape)):
             break
         margin *= 2
-        box = box_around(np.r_[corners(box), corners(box_around(corners(found.box), margin, grey.shape))], 0, grey.shape)
+        box = box_around(
+            np.r_[corners(box), corners(box_around(corners(found.box), margin, grey.shape))], 0, grey.shape
+        )
     mask = _to_pixels(cells, 1 - unlike, said)
     mask &= Patch((0, 0, *grey.shape[::-1]), np.ones(grey.shape, bool)).seen(box, mapping)
     return Patch.tight(box, mask), float(((1 - unlike) * said)[mask].sum() / (said[mask].sum() + 1e-9))
@@ -71,5 +75,5 @@ def _to_pixels(cells: np.ndarray, likeness: np.ndarray, said: np.ndarray) -> np.
         cv2.blur(cell_colours(plane)[..., 0] * core, (9, 9)) for plane in (likeness * said, said)
     )
     inside = enlarge(total / (weight + np.float32(1e-6)), (rough.shape[0], rough.shape[1]), CELL)
-    nearby = cv2.GaussianBlur(said * (likeness - np.float32(0.6) * inside), (0, 0), 2.5)
+    nearby = cv2.GaussianBlur(said * (likeness - np.float32(0.48) * inside), (0, 0), 2.5)
     return (rough > 0.98) | ((rough > 0.02) & (nearby + np.float32(0.4) * (rough - np.float32(0.5)) > 0))

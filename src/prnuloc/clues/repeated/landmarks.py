@@ -68,7 +68,9 @@ def match_landmarks(places: np.ndarray, codes: np.ndarray) -> Matches:
     second, flips = (best[first] >> 2) & (2**32 - 1), best[first] & 3
     one_way = (best[second] >> 2) & (2**32 - 1) != first
     first, second = np.r_[first, second[one_way]], np.r_[second, first[one_way]]
-    return Matches(places[first], places[second], np.r_[flips, flips[one_way]].astype(np.uint8))
+    return Matches(
+        places.take(first, 0), places.take(second, 0), np.r_[flips, flips[one_way]].astype(np.uint8)
+    )
 
 
 def _chosen_bits(table: int, count: int) -> np.ndarray:
@@ -160,7 +162,9 @@ def _compare(places: np.ndarray, codes: np.ndarray, chosen: np.ndarray, best: np
     upright, keys = np.empty(count, np.uint64), np.empty(count, np.uint32)
     across, down = chosen[0], chosen[1]
     for i in range(count):
-        upright[i] = codes[i] ^ (codes[i] >> across & one) * _ODD_ACROSS ^ (codes[i] >> down & one) * _ODD_DOWN
+        upright[i] = (
+            codes[i] ^ (codes[i] >> across & one) * _ODD_ACROSS ^ (codes[i] >> down & one) * _ODD_DOWN
+        )
         keys[i] = ((upright[i] & mask) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(63 - bits)
     ends = np.zeros((2 << bits) + 1, np.uint32)
     for key in keys:
@@ -183,7 +187,9 @@ def _compare(places: np.ndarray, codes: np.ndarray, chosen: np.ndarray, best: np
             differing, other = np.int64(near[i]) >> 8, first + i + (np.int64(near[i]) & 255)
             if differing <= _MOST_BITS and other < count:
                 p, q = np.int64(owner[first + i]), np.int64(owner[other])
-                if (places[p, 0] - places[q, 0]) ** 2 + (places[p, 1] - places[q, 1]) ** 2 > (NEAREST - 1) ** 2:
+                if (places[p, 0] - places[q, 0]) ** 2 + (places[p, 1] - places[q, 1]) ** 2 > (
+                    NEAREST - 1
+                ) ** 2:
                     unlike = codes[p] ^ codes[q]
                     flips = np.int64(unlike >> across & one) + 2 * np.int64(unlike >> down & one)
                     best[p] = min(best[p], differing << 34 | q << 2 | flips)

@@ -19,6 +19,7 @@ from prnuloc.clues.missing.cells import DCT
 
 _DETAIL = 1.2
 _WINDOW = 32
+_ENOUGH = 8
 _FLAT, _STARK = 0.05, 400.0
 """Local energies of the detail between which noise can show."""
 _COARSEST_STEP = 6
@@ -62,6 +63,11 @@ def allowance(rounding: float, energy: np.ndarray, resampled: bool) -> np.ndarra
 
 def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> float:
     """From 0 to 1, for two grey crops laid over each other, at least 64 px a side."""
+    return max(float(np.sort(window_scores(a, b, rounding, resampled), axis=None)[-_ENOUGH]), 0.0)
+
+
+def window_scores(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> np.ndarray:
+    """How far each window of two crops shares its noise. Windows overlap by half."""
     details = np.stack([detail(a), detail(b)])
     energies = np.stack([local_energy(plane) for plane in details])
     even = _spectra(details / np.sqrt(energies + np.float32(0.1)))[..., _BROAD]
@@ -76,9 +82,7 @@ def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> 
 
     energy = energies.min(0)
     noisy = 1 / (1 + np.square(_FLAT / (energy + 1e-9)) + np.square(energy / _STARK))
-    scores = agreement * _windows(noisy).mean((-2, -1)) / (1 + (excess / 2.5) ** 4)
-    squares = sliding_window_view(scores, (3, 3)).reshape(-1, 9)
-    return max(float(np.sort(squares)[:, 1].max()), 0.0)
+    return agreement * _windows(noisy).mean((-2, -1)) / (1 + (excess / 2.5) ** 4)
 
 
 def _windows(planes: np.ndarray) -> np.ndarray:

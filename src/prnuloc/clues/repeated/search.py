@@ -20,7 +20,9 @@ _GROUPS, _GROUPS_PER_MEGAPIXEL = 32, 8
 _MOST_REPEATS = 32
 
 
-def find_repeats(analysis: Analysis, ignore: np.ndarray | None = None, *, least: float = PROVEN) -> list[Repeat]:
+def find_repeats(
+    analysis: Analysis, ignore: np.ndarray | None = None, *, least: float = PROVEN
+) -> list[Repeat]:
     """The pairs of places that share their noise, strongest first. It needs no camera.
 
     Parameters
@@ -45,7 +47,9 @@ def rate_candidates(grey: np.ndarray) -> tuple[Matches, float, list[tuple[float,
     """The matches, the rounding noise, and each candidate with its strength, strongest first."""
     matches = match_landmarks(*find_landmarks(grey))
     # Every group has a twin that runs the other way.
-    groups = [g for g in group_matches(matches) if (matches.there[g] - matches.here[g]).mean(0) @ (1, 3.7) > -1]
+    groups = [
+        g for g in group_matches(matches) if (matches.there[g] - matches.here[g]).mean(0) @ (1, 3.7) > -1
+    ]
     groups = groups[: _GROUPS + int(_GROUPS_PER_MEGAPIXEL * grey.size / 1e6)]
     rounding = rounding_noise(grey) if groups else 0.0
 
@@ -55,7 +59,9 @@ def rate_candidates(grey: np.ndarray) -> tuple[Matches, float, list[tuple[float,
         count, mapping, values = len(candidate.places), candidate.mapping, []
         for x, y in candidate.places[: count // 2 : max(count // 8, 20)].astype(int).tolist():
             box = x - _PROBE, y - _PROBE, x + _PROBE, y + _PROBE
-            values.append(strength(facing(grey, box), facing(grey, box, mapping), rounding, resamples(mapping)))
+            values.append(
+                strength(facing(grey, box), facing(grey, box, mapping), rounding, resamples(mapping))
+            )
         return max(values), candidate
 
     return matches, rounding, sorted(filter(None, parallel_map(rate, groups)), key=lambda pair: -pair[0])
