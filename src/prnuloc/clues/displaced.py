@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.special import ndtri
 
 from prnuloc.compute import parallel_map
 from prnuloc.geometry.correlation import log_p_value
@@ -30,7 +31,7 @@ class Source:
     shift: tuple[int, int]
     """Down and across: added to a pixel of the photo, it gives that of the turned fingerprint."""
     score: float
-    """In standard deviations of the shifts that keep JPEG blocks in the same step."""
+    """In standard deviations of the shifts that keep JPEG blocks in step; less if other places match too."""
     p_value: float
     """A bound on the chance that any of the places tried would score as high with an unrelated sensor."""
 
@@ -66,20 +67,23 @@ def find_source(
     size, codes = fast_shape(fingerprint.shape), range(1, 9 if donor else 5)
     frame = spectrum(_evened(fingerprint), size)
 
-    def best_place(code: int) -> tuple[float, int, int, int]:
-        surface = cv2.mulSpectrums(
-            frame, spectrum(_folded(turn_back(weights, code), size), size), 0, conjB=True
-        )
+    def search(code: int) -> tuple[float, float, int, int, int]:
+        patch = spectrum(_folded(turn_back(weights, code), size), size)
+        surface = cv2.mulSpectrums(frame, patch, 0, patch, conjB=True)
         scores = _standardised(cv2.idft(surface, surface, flags=cv2.DFT_REAL_OUTPUT))
-        if code == 1 and not donor:
-            near = np.arange(1 - NEAREST, NEAREST)
-            scores[np.ix_((top + near) % size[0], (left + near) % size[1])] = 0
-        _, score, _, (x, y) = cv2.minMaxLoc(scores)
-        return score, code, y, x
+        own = _take_peak(scores, top, left) if code == 1 and not donor else 0.0
+        y, x = divmod(int(scores.argmax()), size[1])
+        return _take_peak(scores, y, x), max(own, float(scores.max())), code, y, x
 
-    score, code, y, x = max(parallel_map(best_place, codes))
+    found = sorted(parallel_map(search, codes))
+    score, _, code, y, x = found[-1]
     if score <= 0:
         return None
+    # A sensor's own pattern matches in one place. What a camera's processing tiles over the frame matches in
+    # many, the region's own among them. So the spread is widened until the next best place is one of chance.
+    trials = len(codes) * size[0] * size[1]
+    rival = max(found[-2][0], *(second for _, second, *_ in found))
+    score /= max(rival / -float(ndtri(1 / trials)), 1)
     # Shifts wrap around. Take the turn of the wrap that puts the region's middle in the frame.
     sides = np.array(turned_shape(weights.shape, code))
     y, x = ((np.array([y, x]) + sides // 2) % size - sides // 2).tolist()
@@ -91,8 +95,16 @@ def find_source(
         orientation=code,
         shift=(turned[1] - top, turned[0] - left),
         score=score,
-        p_value=math.exp(log_p_value(score, len(codes) * size[0] * size[1])),
+        p_value=math.exp(log_p_value(score, trials)),
     )
+
+
+def _take_peak(scores: np.ndarray, y: int, x: int) -> float:
+    """The highest score near a shift. Those near it are then set to 0."""
+    near = np.arange(1 - NEAREST, NEAREST)
+    around = np.ix_((y + near) % scores.shape[0], (x + near) % scores.shape[1])
+    peak, scores[around] = float(scores[around].max()), 0
+    return peak
 
 
 def _evened(fingerprint: np.ndarray) -> np.ndarray:

@@ -42,6 +42,9 @@ def group_matches(matches: Matches) -> list[np.ndarray]:
     sizes = np.bincount(roots)[roots]
     kept = np.flatnonzero(sizes >= _FEWEST)
     kept = kept[np.lexsort((-support[kept], roots[kept], -sizes[kept]))]
+    # Every group has a twin that runs the other way, unless it lies across a mirror's axis and is its own.
+    heading = np.bincount(roots[kept], (there[kept] - here[kept]) @ (1, np.pi))
+    kept = kept[heading[roots[kept]] > -sizes[kept]]
     return np.split(order[kept], np.flatnonzero(np.diff(roots[kept])) + 1) if len(kept) else []
 
 
@@ -58,10 +61,12 @@ def fit_group(matches: Matches, group: np.ndarray) -> Candidate | None:
     return Candidate(mapping * [*signs, 1], matches.here[group[agree]])
 
 
-def follows(matches: Matches, mapping: np.ndarray) -> np.ndarray:
-    """Which matches a mapping explains, n bool."""
+def followers(matches: Matches, mapping: np.ndarray) -> np.ndarray:
+    """The places (n x 2) anywhere in the photo whose match a mapping explains, less lone ones."""
     missed = np.abs(moved(matches.here, mapping) - matches.there)
-    return np.maximum(missed[:, 0], missed[:, 1]) < TOLERANCE
+    places = matches.here[np.maximum(missed[:, 0], missed[:, 1]) < TOLERANCE]
+    _, cell, counts = np.unique(places // (2 * _REACH) @ (1, 1j), return_inverse=True, return_counts=True)
+    return places[counts[cell] > 1]
 
 
 def _simplest(mapping: np.ndarray, here: np.ndarray, there: np.ndarray) -> np.ndarray:

@@ -14,8 +14,10 @@ _CONTACT = 16
 _BORDER = 0.6
 """What one cell's length of outline costs, in nats."""
 _CERTAIN = 50.0
-_REACH, _PRIOR = 0.3, 1.5
-"""How far a copy is expected to go on, as a share of the contact's length, and twice the nats per cell of it."""
+_REACH = 0.3
+"""How far a copy is expected to go on, as a share of the length over which it must."""
+_PRIOR = 0.75
+"""What that expectation weighs for each cell of that length, in nats."""
 
 
 def which_is_copy(repeat: Repeat, analysis: Analysis, fingerprint: np.ndarray) -> float:
@@ -85,7 +87,7 @@ def _continuation(copy: np.ndarray, behind: np.ndarray) -> np.ndarray:
     contact = _widened(copy, 1) & _widened(behind, 1) & ~copy
     distance = cv2.distanceTransform((~contact).view(np.uint8), cv2.DIST_L2, 5)
     reach = _REACH * max(np.count_nonzero(contact), 1)
-    return _PRIOR / reach * np.maximum(1 - distance / reach, 0)
+    return 2 * _PRIOR / reach * np.maximum(1 - distance / reach, 0)
 
 
 def _widened(cells: np.ndarray, by: int) -> np.ndarray:

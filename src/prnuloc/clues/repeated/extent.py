@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from prnuloc.blocks import cell_colours
-from prnuloc.clues.repeated.pair import Patch, PixelBox, box_around, corners, facing, resamples
+from prnuloc.clues.repeated.pair import IDENTITY, Patch, PixelBox, box_around, corners, facing, resamples
 from prnuloc.clues.repeated.sameness import allowance, detail, local_energy
 from prnuloc.decision import enlarge
 from prnuloc.graphcut import NEIGHBOURS, minimum_cut
@@ -17,34 +17,26 @@ _UNLIKE = 0.7
 """One minus the correlation at which a cell speaks neither for nor against a copy."""
 _NOTHING = 0.04
 """The energy of what rounding leaves of flat or clipped parts, which say nothing."""
+_BLANK = 0.02
+"""What such a cell costs, so that it is taken in only where the copy surrounds it."""
 
 
 def outline(
     grey: np.ndarray, mapping: np.ndarray, places: np.ndarray, rounding: float
 ) -> tuple[Patch, float]:
     """The pixels around some places (n x 2) that a mapping takes to the same noise, and its correlation."""
-    box, margin = box_around(places, _MARGIN, grey.shape), _MARGIN
+    margin = _MARGIN
+    box = box_around(places, margin, grey.shape)
     while True:
-        a, b = (cv2.GaussianBlur(detail(side), (3, 3), 0.6) for side in _sides(grey, box, mapping))
-        both, apart = local_energy(a) + local_energy(b), local_energy(a - b)
-        said = both / (both + np.float32(_NOTHING))
-        unlike = apart / (both + np.float32(1e-6))
-        # In texture a like scene correlates too, but it differs by far more than a copy may.
-        excess = apart / (6 * allowance(rounding, both, resamples(mapping)))
-        evidence = said * np.clip(2 * (1 - np.maximum(unlike / _UNLIKE, excess)), -1, 1)
-        cells = smooth_choice(cell_colours(evidence)[..., 0] - 0.02, _BORDER)
-        found = Patch.tight(
-            box, cv2.resize(cells.view(np.uint8), a.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        )
-        if not cells.any() or _holds(box, box_around(corners(found.box), 2 * CELL, grey.shape)):
+        likeness, said, evidence = _compare(grey, box, mapping, rounding)
+        cells = smooth_choice(cell_colours(evidence)[..., 0] - _BLANK, _BORDER)
+        found = np.argwhere(cells)[:, ::-1] * CELL + box[:2]
+        if not len(found) or _holds(box, box_around(found, 3 * CELL, grey.shape)):
             break
         margin *= 2
-        box = box_around(
-            np.r_[corners(box), corners(box_around(corners(found.box), margin, grey.shape))], 0, grey.shape
-        )
-    mask = _to_pixels(cells, 1 - unlike, said)
-    mask &= Patch((0, 0, *grey.shape[::-1]), np.ones(grey.shape, bool)).seen(box, mapping)
-    return Patch.tight(box, mask), float(((1 - unlike) * said)[mask].sum() / (said[mask].sum() + 1e-9))
+        box = box_around(np.r_[corners(box), corners(box_around(found, margin, grey.shape))], 0, grey.shape)
+    mask = _to_pixels(cells, likeness, said)
+    return Patch.tight(box, mask), float((likeness * said)[mask].sum() / (said[mask].sum() + 1e-9))
 
 
 def smooth_choice(evidence: np.ndarray, border: float) -> np.ndarray:
@@ -59,8 +51,16 @@ def soft_pixels(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return enlarge(cv2.GaussianBlur(cells.astype(np.float32), (5, 5), 0.9), (shape[0], shape[1]), CELL)
 
 
-def _sides(grey: np.ndarray, box: PixelBox, mapping: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return facing(grey, box), facing(grey, box, mapping)
+def _compare(
+    grey: np.ndarray, box: PixelBox, mapping: np.ndarray, rounding: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pixel: the sides' correlation, how much it says (0 to 1), and the evidence (-1 to 1)."""
+    a, b = (cv2.GaussianBlur(detail(facing(grey, box, way)), (3, 3), 0.6) for way in (IDENTITY, mapping))
+    both, apart = local_energy(a) + local_energy(b), local_energy(a - b)
+    said, unlike = both / (both + np.float32(_NOTHING)), apart / (both + np.float32(1e-6))
+    # In texture a like scene correlates too, but it differs by far more than a copy may.
+    excess = apart / (6 * allowance(rounding, both, resamples(mapping)))
+    return 1 - unlike, said, said * np.clip(2 - 2 * np.maximum(unlike / _UNLIKE, excess), -1, 1)
 
 
 def _holds(outer: PixelBox, inner: PixelBox) -> bool:

@@ -54,7 +54,7 @@ def find_landmarks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def match_landmarks(places: np.ndarray, codes: np.ndarray) -> Matches:
-    """Pair each landmark with the one most like it, in linear time: those that share some bits are compared."""
+    """Pair each landmark with the one most like it. Only codes that share some bits are compared."""
     bits = int(np.clip(np.log2(len(codes) / _BUCKET + 1), 1, 20))
 
     def search(tables: range) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Finding the places of a photo whose noise is also somewhere else in it."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from prnuloc.clues.repeated.candidates import Candidate, fit_group, follows, group_matches
+from prnuloc.clues.repeated.candidates import Candidate, fit_group, followers, group_matches
 from prnuloc.clues.repeated.extent import outline
-from prnuloc.clues.repeated.landmarks import Matches, find_landmarks, match_landmarks
-from prnuloc.clues.repeated.pair import Patch, Repeat, box_around, corners, facing, moved, resamples
+from prnuloc.clues.repeated.landmarks import find_landmarks, match_landmarks
+from prnuloc.clues.repeated.pair import IDENTITY, Patch, Repeat, box_around, corners, facing, moved, resamples
 from prnuloc.clues.repeated.sameness import rounding_noise, strength
 from prnuloc.compute import parallel_map
 from prnuloc.noise.residual import Analysis
@@ -17,7 +19,14 @@ PROVEN = 0.3
 _PROBE = 56
 """Half the side of the crop in which a strength is measured."""
 _GROUPS, _GROUPS_PER_MEGAPIXEL = 32, 8
+"""How many groups of matches are tried. Only scenes full of text or tiles have more."""
 _MOST_REPEATS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class _Rated:
+    candidate: Candidate
+    strength: float
 
 
 def find_repeats(
@@ -33,38 +42,42 @@ def find_repeats(
     grey = analysis.grey
     if ignore is not None and ignore.any():
         grey = np.where(ignore, np.float32(0), grey)
-    matches, rounding, rated = rate_candidates(grey)
+    matches = match_landmarks(*find_landmarks(grey))
+    groups = group_matches(matches)[: _GROUPS + int(_GROUPS_PER_MEGAPIXEL * grey.size / 1e6)]
+    candidates = [candidate for group in groups if (candidate := fit_group(matches, group))]
+    if not candidates:
+        return []
+    rounding = rounding_noise(grey)
+    rated = parallel_map(lambda candidate: _rate(grey, candidate, rounding), candidates)
+    if not (rated := [one for one in rated if one.strength >= least]):
+        return []
+
+    usable = Patch(
+        (0, 0, grey.shape[1], grey.shape[0]), np.ones(grey.shape, bool) if ignore is None else ~ignore
+    )
     repeats: list[Repeat] = []
-    for value, candidate in rated:
-        if value < least or len(repeats) == _MOST_REPEATS:
+    for one in sorted(rated, key=lambda one: -one.strength):
+        candidate, mapping = one.candidate, one.candidate.mapping
+        if any(_explains(side, candidate) for known in repeats for side in (known, known.reversed())):
+            continue
+        side, correlation = outline(
+            grey, mapping, np.r_[candidate.places, followers(matches, mapping)], rounding
+        )
+        if (sides := _both_sides(side, candidate, usable)) is not None:
+            a, b = sides
+            repeats.append(Repeat(a=a, b=b, mapping=mapping, correlation=correlation, strength=one.strength))
+        if len(repeats) == _MOST_REPEATS:
             break
-        if not any(_explains(side, candidate) for known in repeats for side in (known, known.reversed())):
-            repeats += _outlined(grey, ignore, matches, rounding, candidate, value)
     return repeats
 
 
-def rate_candidates(grey: np.ndarray) -> tuple[Matches, float, list[tuple[float, Candidate]]]:
-    """The matches, the rounding noise, and each candidate with its strength, strongest first."""
-    matches = match_landmarks(*find_landmarks(grey))
-    # Every group has a twin that runs the other way.
-    groups = [
-        g for g in group_matches(matches) if (matches.there[g] - matches.here[g]).mean(0) @ (1, 3.7) > -1
-    ]
-    groups = groups[: _GROUPS + int(_GROUPS_PER_MEGAPIXEL * grey.size / 1e6)]
-    rounding = rounding_noise(grey) if groups else 0.0
-
-    def rate(group: np.ndarray) -> tuple[float, Candidate] | None:
-        if (candidate := fit_group(matches, group)) is None:
-            return None
-        count, mapping, values = len(candidate.places), candidate.mapping, []
-        for x, y in candidate.places[: count // 2 : max(count // 8, 20)].astype(int).tolist():
-            box = x - _PROBE, y - _PROBE, x + _PROBE, y + _PROBE
-            values.append(
-                strength(facing(grey, box), facing(grey, box, mapping), rounding, resamples(mapping))
-            )
-        return max(values), candidate
-
-    return matches, rounding, sorted(filter(None, parallel_map(rate, groups)), key=lambda pair: -pair[0])
+def _rate(grey: np.ndarray, candidate: Candidate, rounding: float) -> _Rated:
+    """By the best of up to five crops around its best supported places."""
+    count, mapping = len(candidate.places), candidate.mapping
+    centres = candidate.places[: count // 2 : max(count // 8, 10)].astype(int).tolist()
+    boxes = [(x - _PROBE, y - _PROBE, x + _PROBE, y + _PROBE) for x, y in centres]
+    crops = ((facing(grey, box), facing(grey, box, mapping)) for box in boxes)
+    return _Rated(candidate, max(strength(a, b, rounding, resamples(mapping)) for a, b in crops))
 
 
 def _explains(repeat: Repeat, candidate: Candidate) -> bool:
@@ -74,36 +87,22 @@ def _explains(repeat: Repeat, candidate: Candidate) -> bool:
     x, y = (places - repeat.a.box[:2]).astype(int).T
     height, width = repeat.a.mask.shape
     boxed = agrees & (x >= 0) & (y >= 0) & (x < width) & (y < height)
-    return 2 * np.count_nonzero(repeat.a.mask[y[boxed], x[boxed]]) > len(places)
+    return bool(2 * np.count_nonzero(repeat.a.mask[y[boxed], x[boxed]]) > len(places))
 
 
-def _outlined(
-    grey: np.ndarray,
-    ignore: np.ndarray | None,
-    matches: Matches,
-    rounding: float,
-    candidate: Candidate,
-    value: float,
-) -> list[Repeat]:
-    """The repeat that a candidate belongs to, with all pieces that share its mapping."""
-    mapping = candidate.mapping
-    places = np.r_[candidate.places, matches.here[follows(matches, mapping)]]
-    a, correlation = outline(grey, mapping, places, rounding)
-    if not a.area:
-        return []
-    mask, back = a.mask, cv2.invertAffineTransform(mapping)
-    if ignore is not None:
-        left_out = Patch((0, 0, *grey.shape[::-1]), ignore)
-        mask = mask & ~left_out.seen(a.box) & ~left_out.seen(a.box, mapping)
-    if np.abs(moved(moved(corners(a.box), mapping), mapping) - corners(a.box)).max() < 2:
+def _both_sides(side: Patch, candidate: Candidate, usable: Patch) -> tuple[Patch, Patch] | None:
+    """An outline and its image, as far as both are usable."""
+    if not side.area:
+        return None
+    box, mapping = side.box, candidate.mapping
+    mask = side.mask & usable.seen(box) & usable.seen(box, mapping)
+    if np.abs(moved(moved(corners(box), mapping), mapping) - corners(box)).max() < 2:
         # A mirroring is its own inverse, so the outline holds both sides. Keep the half before its axis.
-        step = (moved(candidate.places[:1], mapping) - candidate.places[:1])[0]
-        slope = step @ (mapping - np.eye(2, 3))
-        y, x = np.ogrid[a.box[1] : a.box[3], a.box[0] : a.box[2]]
-        mask = mask & (slope[0] * x + slope[1] * y + slope[2] > 0)
+        slope = (moved(candidate.places[0], mapping) - candidate.places[0]) @ (mapping - IDENTITY)
+        y, x = np.ogrid[box[1] : box[3], box[0] : box[2]]
+        mask &= slope[0] * x + slope[1] * y + slope[2] > 0
     if not mask.any():
-        return []
-    a = Patch.tight(a.box, mask)
-    box = box_around(moved(corners(a.box), mapping), 2, grey.shape)
-    b = Patch.tight(box, a.seen(box, back))
-    return [Repeat(a=a, b=b, mapping=mapping, correlation=correlation, strength=value)]
+        return None
+    a = Patch.tight(box, mask)
+    box = box_around(moved(corners(a.box), mapping), 2, usable.mask.shape)
+    return a, Patch.tight(box, a.seen(box, cv2.invertAffineTransform(mapping)))
