@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from prnuloc.clues.repeated.pair import Patch
 from prnuloc.simulation.edits import heal, splice
 from prnuloc.simulation.shapes import random_shape
 
@@ -19,6 +20,11 @@ class Clone:
     mask: np.ndarray
     mapping: np.ndarray
     """2 x 3: from the copy to its source."""
+
+    def visible(self) -> np.ndarray:
+        """The part of the copy whose source it did not cover."""
+        frame = 0, 0, self.mask.shape[1], self.mask.shape[0]
+        return self.mask & ~Patch(frame, self.mask).seen(frame, self.mapping)
 
 
 def make_clone(host: np.ndarray, kind: str, rng: np.random.Generator) -> Clone:

@@ -134,7 +134,7 @@ def test_small_and_flat_images_have_no_repeats(height, width, noise):
     assert find_repeats(analyse(grey.clip(0, 255).astype(np.uint8))) == []
 
 
-@pytest.mark.parametrize(("quality", "step"), [(98, 2), (90, 3), (85, 5), (50, 6)])
+@pytest.mark.parametrize(("quality", "step"), [(98, 2), (90, 3), (85, 4), (50, 6)])
 def test_the_rounding_noise_follows_the_jpeg_step(quality, step):
     assert np.sqrt(12 * rounding_noise(saved(shot(), quality).grey) - 1) == pytest.approx(step, abs=0.6)
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from prnuloc.blocks import cell_colours
-from prnuloc.clues.repeated.pair import IDENTITY, Patch, PixelBox, box_around, corners, facing, resamples
-from prnuloc.clues.repeated.sameness import allowance, detail, local_energy
+from prnuloc.clues.repeated.pair import IDENTITY, Patch, PixelBox, box_around, corners, facing
+from prnuloc.clues.repeated.sameness import detail, local_energy
 from prnuloc.decision import enlarge
 from prnuloc.graphcut import NEIGHBOURS, minimum_cut
 from prnuloc.settings import CELL
@@ -56,10 +56,13 @@ def _compare(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each pixel: the sides' correlation, how much it says (0 to 1), and the evidence (-1 to 1)."""
     a, b = (cv2.GaussianBlur(detail(facing(grey, box, way)), (3, 3), 0.6) for way in (IDENTITY, mapping))
-    both, apart = local_energy(a) + local_energy(b), local_energy(a - b)
-    said, unlike = both / (both + np.float32(_NOTHING)), apart / (both + np.float32(1e-6))
+    first, second, apart = local_energy(a), local_energy(b), local_energy(a - b)
+    both = first + second
+    # A copy of a blank part is blank but for its rounding.
+    shown = 2 * np.minimum(first, second) + np.maximum(apart - np.float32(rounding / 2), 0)
+    said, unlike = shown / (shown + np.float32(_NOTHING)), apart / (both + np.float32(1e-6))
     # In texture a like scene correlates too, but it differs by far more than a copy may.
-    excess = apart / (6 * allowance(rounding, both, resamples(mapping)))
+    excess = apart / (6 * (rounding + np.float32(0.01) * both))
     return 1 - unlike, said, said * np.clip(2 - 2 * np.maximum(unlike / _UNLIKE, excess), -1, 1)
 
 

@@ -22,6 +22,10 @@ _WINDOW = 32
 _ENOUGH = 8
 _FLAT, _STARK = 0.05, 400.0
 """Local energies of the detail between which noise can show."""
+_LOSS = {False: 0.0004, True: 0.0015}
+"""The share of its power that blending costs a copy, without and with resampling."""
+_TOLERANCE = 2.3
+"""The multiple of the expected difference at which a window counts half."""
 _COARSEST_STEP = 6
 """JPEG at about quality 80. Coarser rounding leaves too little noise to tell a copy from a like scene."""
 
@@ -56,11 +60,6 @@ def rounding_noise(grey: np.ndarray) -> float:
     return float(np.clip(np.median(steps), 2, _COARSEST_STEP) ** 2 + 1) / 12
 
 
-def allowance(rounding: float, energy: np.ndarray, resampled: bool) -> np.ndarray:
-    """Half the power by which a copy may differ from its source, where each has this much of its own."""
-    return rounding + (0.02 if resampled else 0.004) * energy
-
-
 def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> float:
     """From 0 to 1, for two grey crops laid over each other, at least 64 px a side."""
     return max(float(np.sort(window_scores(a, b, rounding, resampled), axis=None)[-_ENOUGH]), 0.0)
@@ -78,11 +77,11 @@ def window_scores(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool
     # A copy's contrast may have been changed.
     difference = _typical_power(low[0] * (own[1] / own[0])[..., None] ** 0.5 - low[1]) / 2
     difference *= np.sqrt(own[0] / own[1])
-    excess = difference / allowance(rounding, own.mean(0), resampled)
+    excess = difference / (_TOLERANCE * (rounding + _LOSS[resampled] * own.mean(0)))
 
     energy = energies.min(0)
     noisy = 1 / (1 + np.square(_FLAT / (energy + 1e-9)) + np.square(energy / _STARK))
-    return agreement * _windows(noisy).mean((-2, -1)) / (1 + (excess / 2.5) ** 4)
+    return agreement * _windows(noisy).mean((-2, -1)) / (1 + excess**4)
 
 
 def _windows(planes: np.ndarray) -> np.ndarray:

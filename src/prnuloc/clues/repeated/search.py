@@ -21,6 +21,9 @@ _PROBE = 56
 _GROUPS, _GROUPS_PER_MEGAPIXEL = 32, 8
 """How many groups of matches are tried. Only scenes full of text or tiles have more."""
 _MOST_REPEATS = 32
+_CROWD, _STRICTER = 4, 0.6
+"""What repeats at this many offsets may be a tiling, and is allowed only this share of the difference,
+and no more than at JPEG quality 88."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,9 @@ def find_repeats(
     if not candidates:
         return []
     rounding = rounding_noise(grey)
-    rated = parallel_map(lambda candidate: _rate(grey, candidate, rounding), candidates)
+    rated = _rate_all(grey, candidates, rounding, min(least, PROVEN))
+    if _offsets([one.candidate for one in rated if one.strength >= PROVEN]) >= _CROWD:
+        rated = _rate_all(grey, [one.candidate for one in rated], min(_STRICTER * rounding, 1.0), least)
     if not (rated := [one for one in rated if one.strength >= least]):
         return []
 
@@ -56,7 +61,7 @@ def find_repeats(
         (0, 0, grey.shape[1], grey.shape[0]), np.ones(grey.shape, bool) if ignore is None else ~ignore
     )
     repeats: list[Repeat] = []
-    for one in sorted(rated, key=lambda one: -one.strength):
+    for one in rated:
         candidate, mapping = one.candidate, one.candidate.mapping
         if any(_explains(side, candidate) for known in repeats for side in (known, known.reversed())):
             continue
@@ -69,6 +74,17 @@ def find_repeats(
         if len(repeats) == _MOST_REPEATS:
             break
     return repeats
+
+
+def _rate_all(grey: np.ndarray, candidates: list[Candidate], rounding: float, least: float) -> list[_Rated]:
+    """Those that reach a strength, strongest first."""
+    rated = parallel_map(lambda candidate: _rate(grey, candidate, rounding), candidates)
+    return sorted((one for one in rated if one.strength >= least), key=lambda one: -one.strength)
+
+
+def _offsets(candidates: list[Candidate]) -> int:
+    """How many different ways they go."""
+    return len({tuple((moved(one.places[0], one.mapping) - one.places[0] + 0.5) // 16) for one in candidates})
 
 
 def _rate(grey: np.ndarray, candidate: Candidate, rounding: float) -> _Rated:
