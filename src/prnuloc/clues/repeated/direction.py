@@ -86,7 +86,7 @@ def _continuation(copy: np.ndarray, behind: np.ndarray) -> np.ndarray:
     """Prior log odds by cell. A visible part exactly one step thick is no chance: the copy goes on there."""
     contact = _widened(copy, 1) & _widened(behind, 1) & ~copy
     distance = cv2.distanceTransform((~contact).view(np.uint8), cv2.DIST_L2, 5)
-    reach = _REACH * max(np.count_nonzero(contact), 1)
+    reach = _REACH * max(int(contact.sum()), 1)
     return 2 * _PRIOR / reach * np.maximum(1 - distance / reach, 0)
 
 

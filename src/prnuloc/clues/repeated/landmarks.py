@@ -169,8 +169,8 @@ def _compare(places: np.ndarray, codes: np.ndarray, chosen: np.ndarray, best: np
     ends = np.zeros((2 << bits) + 1, np.uint32)
     for key in keys:
         ends[key + 1] += 1
-    for key in range(2 << bits):
-        ends[key + 1] += ends[key]
+    for bucket in range(2 << bits):
+        ends[bucket + 1] += ends[bucket]
     ordered, owner = np.zeros(count + 2 * _BUCKET, np.uint64), np.empty(count, np.uint32)
     for i in range(count):
         ordered[ends[keys[i]]], owner[ends[keys[i]]] = upright[i], i

@@ -51,8 +51,8 @@ def find_repeats(
     if not candidates:
         return []
     rounding = rounding_noise(grey)
-    rated = _rate_all(grey, candidates, rounding, min(least, PROVEN))
-    if _offsets([one.candidate for one in rated if one.strength >= PROVEN]) >= _CROWD:
+    rated = _rate_all(grey, candidates, rounding, min(least, PROVEN / 2))
+    if _offsets([one.candidate for one in rated if one.strength >= PROVEN / 2]) >= _CROWD:
         rated = _rate_all(grey, [one.candidate for one in rated], min(_STRICTER * rounding, 1.0), least)
     if not (rated := [one for one in rated if one.strength >= least]):
         return []
