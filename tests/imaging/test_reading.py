@@ -316,3 +316,10 @@ def test_an_oversized_photo_is_refused_before_its_file_is_read(tmp_path, kind):
         assert tracemalloc.get_traced_memory()[1] < 2**23
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_develop_raw_files(data):
+    photo = read_photo(data / "formats/colorchart.dng")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(read_photo, [photo.path]).get(60).pixels, photo.pixels)

@@ -1,6 +1,8 @@
 """Developing RAW files from their sensor data, never from a preview."""
 
 import io
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +13,17 @@ from prnuloc.imaging.photo import Metadata, check_size
 
 _ORIENTATION_OF_FLIP = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}
 
+warnings.filterwarnings("ignore", "rawpy is being used in a process created by", RuntimeWarning)
+
 
 def decode_raw(data: bytes) -> tuple[np.ndarray, Metadata]:
     """A neutral development in sensor orientation, H x W x C uint16."""
+    # LibRaw's OpenMP threads end with the thread that started them. Left alive, they hang a forked process.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(_develop, data).result()
+
+
+def _develop(data: bytes) -> tuple[np.ndarray, Metadata]:
     try:
         import rawpy
     except ImportError as error:
