@@ -1,3 +1,5 @@
+from .batch.sorting import Grouping as Grouping
+from .batch.sorting import group as group
 from .batch.verification import Verification as Verification
 from .batch.verification import verify as verify
 from .camera.model import CameraModel as CameraModel

@@ -25,6 +25,9 @@ LEARNED = "learned"
 DEFAULT_METHOD = LEARNED
 METHODS = (LEARNED, *PAPER_METHODS)
 
+FEWEST_REFERENCES = 5
+"""The photos from which a group gets a camera model."""
+
 Search = Literal["auto", "full", "quick", "none"]
 """Which alignments to try: see `prnuloc.identify`."""
 

@@ -93,8 +93,10 @@ def _run(
 ) -> Iterator[tuple[int, Outcome]]:
     jobs = [(place, photo, workers.reachable(photo)) for place, photo in photos.items()]
     work = partial(_work, task, progress if workers.is_local and len(photos) == 1 else silent)
-    weight = partial(_memory_needed, task.pixels())
-    with closing(work_off(work, jobs, workers, weight, progress)) as finishing:
+    pixels = task.pixels()
+    with closing(
+        work_off(work, jobs, workers, lambda job: memory_needed(job[2], pixels), progress)
+    ) as finishing:
         for (place, photo, _), files in finishing:
             if isinstance(files, ModelError | SettingsError):
                 raise files
@@ -111,11 +113,11 @@ def _work(task: Task, progress: Progress, job: _Job) -> dict[str, bytes]:
     return task.run(read_photo(path), printable(given), progress)
 
 
-def _memory_needed(camera_pixels: int, job: _Job) -> int:
+def memory_needed(photo: Path, camera_pixels: int = 0) -> int:
     """A photo is usually of its camera's size; a large file warns of one that is not."""
     pixels = camera_pixels
     with suppress(OSError, ValueError):
-        pixels = max(pixels, min(job[2].stat().st_size * _PIXELS_PER_BYTE, MAX_PIXELS))
+        pixels = max(pixels, min(photo.stat().st_size * _PIXELS_PER_BYTE, MAX_PIXELS))
     return pixels * _BYTES_PER_PIXEL
 
 
@@ -129,12 +131,16 @@ def _store(photo: Path, files: dict[str, bytes], results: ResultsFolder) -> Outc
     return Outcome(photo, folder=results.folder_of(photo))
 
 
-def _failure(photo: Path, error: PrnulocError, results: ResultsFolder | None) -> Outcome:
+def failure_line(photo: Path, error: PrnulocError) -> str:
     """Messages name a photo by its path, its name or not at all; this one starts with the path."""
     cause = str(error)
     for name in (photo.absolute(), photo, photo.name):
         cause = cause.removeprefix(f"{printable(name)}: ")
-    line = f"{printable(photo)}: {cause}"
+    return f"{printable(photo)}: {cause}"
+
+
+def _failure(photo: Path, error: PrnulocError, results: ResultsFolder | None) -> Outcome:
+    line = failure_line(photo, error)
     if results is not None:
         results.fail(photo, line, refused=isinstance(error, OutputError))
     return Outcome(photo, error=line)

@@ -15,6 +15,7 @@ from prnuloc.errors import SettingsError, as_failure
 _COMMANDS = {
     "demo": ("demo:demo", "Simulate a camera and a forgery, and find the forgery."),
     "enroll": ("cameras:enroll", "Build a camera model from photos that the camera took."),
+    "group": ("group:group", "Sort photos by the sensor that took them, and make a camera model of each."),
     "inspect": ("cameras:inspect", "Show a camera model's origin and quality."),
     "identify": ("photos:identify", "Test which camera took each photo."),
     "localize": ("photos:localize", "Find the altered parts of each photo, and write reports."),
