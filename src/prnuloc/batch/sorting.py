@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.batch.group_models import GroupModels, Order
 from prnuloc.batch.output import holding
 from prnuloc.batch.sketching import Facts, SketchStore
@@ -49,6 +50,7 @@ class Grouping:
     """The camera models that are in the output folder, by their group's index."""
 
 
+@checks_arguments("paths")
 def group(
     paths: Paths,
     output: FilePath | None = None,
@@ -71,12 +73,8 @@ def group(
     overwrite : whether another grouping in `output` may be replaced
     progress : called with a stage's name, the steps done and the steps in all
     """
-    if type(min_photos) is not int or min_photos < 2:
-        raise SettingsError(f"min_photos takes a whole number from 2, not {min_photos!r}")
-    if not callable(progress):
-        raise SettingsError(f"progress takes a function, not {type(progress).__name__}")
-    if not isinstance(workers, Workers):
-        raise SettingsError(f"workers takes a Workers, not {type(workers).__name__}")
+    if min_photos < 2:
+        raise SettingsError(f"min_photos takes a whole number from 2, not {min_photos}")
     if not workers.is_local:
         workers.checked_address()
     photos = find_photos(as_paths(paths, "paths"))

@@ -26,9 +26,9 @@ _BATCH = 256
 """Photos join this many at a time, so that later ones meet groups instead of all their members."""
 _LEEWAY = 1.5
 """Standard deviations by which a first comparison may fall short and still be tested."""
-_COHESION = 0.3
+_COHESION = 0.55
 """Two groups of one sensor correlate at least this much as well as the looser does within itself."""
-_WEAKEST_MEMBER = 0.1
+_WEAKEST_MEMBER = 0.05
 """And this much as well as the larger does. Cameras of one model may share a faint pattern."""
 
 
