@@ -40,7 +40,7 @@ def clones(*photos: str) -> None:
     """The outline is scored on the better side, and without the part whose source was covered."""
     rng, scores = np.random.default_rng(0), defaultdict(list)
     for path in photos:
-        host = np.ascontiguousarray(read_photo(path).pixels[:1080, :1920])
+        host = read_photo(path).pixels
         for kind in KINDS:
             clone = make_clone(host, kind, rng)
             sides = [side for repeat in find_repeats(analyse(clone.pixels)) for side in (repeat.a, repeat.b)]

@@ -118,13 +118,12 @@ def test_a_repeated_scene_holds_its_own_pattern_on_both_sides():
 
 
 @pytest.mark.parametrize("quality", [80, 100])
-def test_a_drawn_caption_is_no_clone(quality):
+@pytest.mark.parametrize(("ink", "size"), [(255, 0.5), (255, 2), (120, 0.5), (120, 1)])
+def test_a_drawn_caption_is_no_clone(quality, ink, size):
     photo = shot().copy()
     photo[320:] = 40
-    for row in range(336, SHAPE[0], 16):
-        cv2.putText(
-            photo, "00:00 08/08 " * 8, (0, row), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255,) * 3, 1, cv2.LINE_AA
-        )
+    for row in range(336, SHAPE[0], int(32 * size)):
+        cv2.putText(photo, "00:00 08/08 " * 8, (0, row), 0, size, (ink,) * 3, int(2 * size), cv2.LINE_AA)
     assert not find_repeats(saved(photo, quality))
 
 

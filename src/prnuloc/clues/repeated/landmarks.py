@@ -5,6 +5,7 @@ Its code is the signs of the DCT of its surroundings. Mirroring only inverts a k
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -73,6 +74,7 @@ def match_landmarks(places: np.ndarray, codes: np.ndarray) -> Matches:
     )
 
 
+@cache
 def _chosen_bits(table: int, count: int) -> np.ndarray:
     """One bit that tells left from right, one that tells up from down, and `count` for a table's key."""
     rng = np.random.default_rng(table)

@@ -5,9 +5,9 @@ from its source by what saving it cost, and no more. So a window counts as far a
 
 - its sides agree at every frequency, which lines and periodic patterns cannot do;
 - their difference is as small as the photo's JPEG rounding;
-- its pixels could show noise: they are not flat, and not on the stark edges of drawn text.
+- its pixels could show noise: they are not flat, not next to stark edges, and not of a few greys only.
 
-The strength is the score that eight of the nine windows of the best 64 px square reach.
+The strength is the score that eight windows of a crop reach: about 64 px square, or a stroke 40 px wide.
 """
 
 import cv2
@@ -20,8 +20,11 @@ from prnuloc.clues.missing.cells import DCT
 _DETAIL = 1.2
 _WINDOW = 32
 _ENOUGH = 8
+_HOPELESS = 0.05
 _FLAT, _STARK = 0.05, 400.0
 """Local energies of the detail between which noise can show."""
+_DRAWN, _ROUNDED = 0.22, 0.7
+"""A third of a drawn window lies within this share of its spread, give or take this many grey levels."""
 _LOSS = {False: 0.0004, True: 0.0015}
 """The share of its power that blending costs a copy, without and with resampling."""
 _TOLERANCE = 2.3
@@ -62,26 +65,41 @@ def rounding_noise(grey: np.ndarray) -> float:
 
 def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> float:
     """From 0 to 1, for two grey crops laid over each other, at least 64 px a side."""
-    return max(float(np.sort(window_scores(a, b, rounding, resampled), axis=None)[-_ENOUGH]), 0.0)
-
-
-def window_scores(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> np.ndarray:
-    """How far each window of two crops shares its noise. Windows overlap by half."""
     details = np.stack([detail(a), detail(b)])
+    scores = _closeness(details, rounding, resampled)
+    if np.count_nonzero(scores > _HOPELESS) < _ENOUGH:
+        return 0.0
     energies = np.stack([local_energy(plane) for plane in details])
-    even = _spectra(details / np.sqrt(energies + np.float32(0.1)))[..., _BROAD]
-    agreement = (2 * (even[0] * even[1].conj()).real / (np.square(np.abs(even)).sum(0) + 0.002)).mean(-1)
+    scores *= _agreement(details, energies) * _photographic(a, energies.min(0))
+    return max(float(np.sort(scores, axis=None)[-_ENOUGH]), 0.0)
 
+
+def _closeness(details: np.ndarray, rounding: float, resampled: bool) -> np.ndarray:
+    """How far each window's sides differ as little as a copy's would."""
     low = _spectra(details)[..., _LOW] / _LOW_GAIN
     own = _typical_power(low)
     # A copy's contrast may have been changed.
-    difference = _typical_power(low[0] * (own[1] / own[0])[..., None] ** 0.5 - low[1]) / 2
-    difference *= np.sqrt(own[0] / own[1])
-    excess = difference / (_TOLERANCE * (rounding + _LOSS[resampled] * own.mean(0)))
+    gain = (own[1] / own[0])[..., None] ** 0.25
+    difference = _typical_power(low[0] * gain - low[1] / gain) / 2
+    return 1 / (1 + (difference / (_TOLERANCE * (rounding + _LOSS[resampled] * own.mean(0)))) ** 4)
 
-    energy = energies.min(0)
-    noisy = 1 / (1 + np.square(_FLAT / (energy + 1e-9)) + np.square(energy / _STARK))
-    return agreement * _windows(noisy).mean((-2, -1)) / (1 + excess**4)
+
+def _agreement(details: np.ndarray, energies: np.ndarray) -> np.ndarray:
+    """The correlation in each window, once every pixel and then every frequency weighs the same."""
+    a, b = even = _spectra(details / np.sqrt(energies + np.float32(0.1)))[..., _BROAD]
+    return (2 * (a * b.conj()).real / (np.square(np.abs(even)).sum(0) + 0.002)).mean(-1)
+
+
+def _photographic(grey: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """How far each window could show noise. Date stamps and captions repeat exactly, and have none."""
+    nearby = cv2.dilate(energy, np.ones((9, 9), np.uint8))
+    noisy = 1 / (1 + np.square(_FLAT / (energy + 1e-9)) + np.square(nearby / _STARK))
+    samples = _windows(grey)
+    samples = np.sort(samples.reshape(*samples.shape[:2], -1)[..., ::3])
+    third = samples.shape[-1] // 3
+    narrowest = (samples[..., third:] - samples[..., :-third]).min(-1)
+    variety = (narrowest + _ROUNDED) / (samples.std(-1) + _ROUNDED)
+    return _windows(noisy).mean((-2, -1)) / (1 + (_DRAWN / variety) ** 4)
 
 
 def _windows(planes: np.ndarray) -> np.ndarray:
