@@ -6,10 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from prnuloc.arguments import checks_arguments
 from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.compute import parallel_map
 from prnuloc.errors import SettingsError
-from prnuloc.files import FilePath, as_path, refuse_inputs, write_folder_atomically
+from prnuloc.files import FilePath, refuse_inputs, write_folder_atomically
 from prnuloc.imaging.photo import Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import encode_png
@@ -29,6 +30,7 @@ from prnuloc.report.record import (
 from prnuloc.result import Result
 
 
+@checks_arguments("photo", "camera")
 def write_report(
     result: Result,
     photo: PhotoSource,
@@ -52,9 +54,7 @@ def write_report(
     -------
     The path of ``report.html``.
     """
-    if not isinstance(result, Result):
-        raise SettingsError(f"result takes what localize returned, not {type(result).__name__}")
-    folder, photo, camera = as_path(folder, "folder"), read_photo(photo), as_model(camera)
+    folder, photo, camera = Path(folder), read_photo(photo), as_model(camera)
     if photo.pixel_sha256 != result.pixel_sha256:
         raise SettingsError(f"{photo.name}: is not the photo that gave this result")
     if camera.sha256 != result.match.camera_sha256:

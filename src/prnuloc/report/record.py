@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from prnuloc.clues.evidence_model import shipped
-from prnuloc.errors import SettingsError
 from prnuloc.files import printable
 from prnuloc.imaging.photo import Photo
 from prnuloc.matching.identification import Match
@@ -51,8 +50,8 @@ def localization_request(
         **identification_request([camera_sha256], search),
         "method": method,
         "settings": json.loads(json.dumps(asdict(settings))),
-        "case": _text("case", case),
-        "examiner": _text("examiner", examiner),
+        "case": case and printable(case),
+        "examiner": examiner and printable(examiner),
     }
 
 
@@ -125,12 +124,6 @@ def _share(mask: np.ndarray) -> float:
 def _rates(rates: ErrorRates) -> Record:
     rows = [{"label": label, "errors": errors, "total": total} for label, errors, total in rates.rows]
     return {"basis": rates.basis, "rows": rows}
-
-
-def _text(name: str, value: str | None) -> str | None:
-    if not isinstance(value, str | None):
-        raise SettingsError(f"{name} takes text, not {type(value).__name__}")
-    return value and printable(value)
 
 
 def _describe(photo: Photo) -> Record:
