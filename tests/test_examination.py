@@ -6,7 +6,6 @@ import prnuloc
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.evaluation.scores import region_f1
 from prnuloc.examination import Examination
-from prnuloc.geometry import lens
 from prnuloc.imaging.reading import read_photo
 from prnuloc.simulation.camera import SimulatedCamera
 from prnuloc.simulation.edits import splice
@@ -101,19 +100,24 @@ def test_a_stranger_is_not_matched_unless_nothing_could_show(camera):
         assert np.isfinite(blank.probability).all()
 
 
-def bend(pixels, coefficients):
-    channels = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")
-    return np.dstack([lens.bend(channel, np.array(coefficients)) for channel in channels]).clip(0, 255)
+def bend(pixels, amount):
+    height, width = pixels.shape[:2]
+    focal = np.hypot(width, height) / 2
+    return cv2.undistort(
+        pixels,
+        np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]]),
+        np.array([amount, 0, 0, 0]),
+    )
 
 
 def test_a_lens_correction_is_undone(camera, untouched):
-    result = prnuloc.localize(bend(untouched, [0, -3.0, 0]), camera)
+    result = prnuloc.localize(bend(untouched, -0.006), camera)
     assert result.verdict == "no-tampering-found"
     assert "lens-correction" in result.flags
 
 
 def test_a_lens_correction_that_hides_the_pattern_still_matches(camera, untouched):
-    result = prnuloc.localize(bend(untouched, [-14.0, 6, 0]), camera, search="none")
+    result = prnuloc.localize(bend(untouched, -0.03), camera)
     assert result.match.matched
     assert result.verdict != "tampered"
 

@@ -8,6 +8,7 @@ from .errors import PrnulocError as PrnulocError
 from .evaluation.experiment import evaluate as evaluate
 from .evaluation.summary import Evaluation as Evaluation
 from .examination import localize as localize
+from .geometry.hints import Hints as Hints
 from .matching.identification import Match as Match
 from .matching.identification import identify as identify
 from .noise.residual import noise_residual as noise_residual

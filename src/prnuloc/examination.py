@@ -12,6 +12,7 @@ from prnuloc.clues.missing.survey import weigh
 from prnuloc.decision import Decision
 from prnuloc.enrolment.own_share import without_own_share
 from prnuloc.errors import ModelError, SettingsError
+from prnuloc.geometry.hints import NO_HINTS, Hints
 from prnuloc.imaging.photo import PhotoSource
 from prnuloc.imaging.reading import read_photo
 from prnuloc.matching.identification import CameraSource, check_photo, match_analysis
@@ -40,6 +41,7 @@ def localize(
     method: str = DEFAULT_METHOD,
     settings: Settings = Settings(),
     search: Search = "auto",
+    hints: Hints = NO_HINTS,
     progress: Progress = silent,
 ) -> Result:
     """Find the parts of a photo from which a camera's sensor pattern is missing.
@@ -49,7 +51,7 @@ def localize(
     photo : a path or an array
     camera : a model or its path
     method : one of `prnuloc.METHODS`, in any letter case
-    search : which rotations, crops and resizes to try; see `prnuloc.identify`
+    search, hints : which alignments to try, where to start and what to leave out; see `prnuloc.identify`
 
     Raises
     ------
@@ -60,7 +62,9 @@ def localize(
     """
     camera = as_model(camera)
     check_method(method, camera)
-    result = Examination(photo, camera, settings=settings, search=search, progress=progress).result(method)
+    result = Examination(
+        photo, camera, settings=settings, search=search, hints=hints, progress=progress
+    ).result(method)
     progress("Done", _STEPS, _STEPS)
     return result
 
@@ -86,6 +90,7 @@ class Examination:
         *,
         settings: Settings = Settings(),
         search: Search = "auto",
+        hints: Hints = NO_HINTS,
         progress: Progress = silent,
         model: EvidenceModel | None = None,
     ) -> None:
@@ -95,10 +100,12 @@ class Examination:
         self.photo, self.settings = read_photo(photo), settings
         self.camera = camera = without_own_share(self.photo, camera)
         self.model = model = model or shipped()
-        check_photo(self.photo, camera, search=search)
+        check_photo(self.photo, camera, search=search, hints=hints)
         self.analysis = analyse(self.photo.pixels, camera.noise)
         progress("Matching the camera", 1, _STEPS)
-        self.match = match_analysis(self.photo, self.analysis, camera, search=search)
+        self.match = match_analysis(
+            self.photo, self.analysis, camera, search=search, hints=hints, progress=progress
+        )
         progress("Weighing the evidence", 2, _STEPS)
         self.projected = self.match.alignment.project(camera.fingerprint)
         self.survey = weigh(self.analysis, self.projected, self.match.alignment, camera.prior, model)

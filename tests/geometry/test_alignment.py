@@ -34,7 +34,7 @@ def test_turns_do_what_their_names_say():
 
 
 def test_an_aligned_photo_gets_the_fingerprint_itself():
-    alignment = Alignment(shape=PLANE.shape, frame=PLANE.shape, box=(0, 0, 200, 150))
+    alignment = Alignment.of_box(PLANE.shape, PLANE.shape, (0, 0, 200, 150))
     assert alignment.project(PLANE) is PLANE
     assert (alignment.describe(), alignment.scale) == ("aligned", 1)
 
@@ -42,7 +42,7 @@ def test_an_aligned_photo_gets_the_fingerprint_itself():
 @pytest.mark.parametrize("code", TURNS)
 def test_a_crop_is_projected_and_sampled_exactly(code):
     photo = turn(PLANE[10:90, 30:130], code)
-    alignment = Alignment(shape=photo.shape, frame=PLANE.shape, box=(30, 10, 130, 90), orientation=code)
+    alignment = Alignment.of_box(photo.shape, PLANE.shape, (30, 10, 130, 90), orientation=code)
     np.testing.assert_array_equal(alignment.project(PLANE), photo)
     sampled = alignment.sample(photo, np.array([10, 89, 90, 0]), np.array([30, 129, 50, 0]))
     np.testing.assert_array_equal(sampled, [PLANE[10, 30], PLANE[89, 129], 0, 0])
@@ -53,5 +53,5 @@ def test_a_crop_is_projected_and_sampled_exactly(code):
 def test_resizing_agrees_with_pillow(left, top, height, width):
     box = left, top, left + 140, top + 100
     expected = Image.fromarray(PLANE).resize((width, height), Image.Resampling.BICUBIC, box)
-    projected = Alignment(shape=(height, width), frame=PLANE.shape, box=box).project(PLANE)
+    projected = Alignment.of_box((height, width), PLANE.shape, box).project(PLANE)
     np.testing.assert_allclose(projected, expected, atol=1e-3)

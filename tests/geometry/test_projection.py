@@ -10,7 +10,7 @@ FRAME = (128, 192)
 
 def cropped(orientation):
     shape = turned_shape((70, 101), orientation)
-    return Alignment(shape=shape, frame=FRAME, box=(21, 11, 122, 81), orientation=orientation)
+    return Alignment.of_box(shape, FRAME, (21, 11, 122, 81), orientation=orientation)
 
 
 @pytest.mark.parametrize("orientation", TURNS)

@@ -10,12 +10,11 @@ import pytest
 from prnuloc import CameraModel, enroll, identify
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.correlation import correlate, weighted_residual
+from prnuloc.geometry.correlation import correlate, emphasise, levelled_residual, weighted_residual
 from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.photo import Photo
 from prnuloc.imaging.reading import read_photo
 from prnuloc.matching import identification
-from prnuloc.matching.copies import score_without_scene
 from prnuloc.noise.residual import analyse
 
 
@@ -64,15 +63,10 @@ def test_crop_and_resize_are_found_to_a_fraction_of_a_pixel(own, model, scale, c
     assert match.alignment.scale == pytest.approx(scale, rel=0.005)
 
 
-@pytest.mark.parametrize("border", [1, 30])
-def test_a_zoom_back_to_the_frame_needs_the_full_search(own, model, border):
-    box = border, border, 320 - border, 240 - border
+@pytest.mark.parametrize("box", [(1, 1, 319, 239), (40, 30, 280, 210), (10, 50, 250, 230)])
+def test_a_zoom_back_to_the_frame_is_found(own, model, box):
     zoomed = cv2.resize(edit(own.photo(), box), (320, 240), interpolation=cv2.INTER_CUBIC)
-    assert "cropped and resized" not in identify(zoomed, model).searched
-    if border > 1:  # Only equal scales are swept.
-        box = 40, 30, 280, 210
-        zoomed = edit(own.photo(), box, 4 / 3)
-    assert identify(zoomed, model, search="full").alignment.box == pytest.approx(box, abs=0.3)
+    assert identify(zoomed, model).alignment.box == pytest.approx(box, abs=0.3)
 
 
 def test_a_large_forgery_or_clone_keeps_the_identity(own, other, model):
@@ -97,8 +91,8 @@ def test_a_cloned_centre_does_not_mislead_the_sweep(make_device):
     ("box", "search", "last"),
     [
         ((0, 0, 320, 240), "none", "as stored"),
-        ((0, 0, 320, 240), "auto", "rotated or mirrored"),
-        ((0, 0, 320, 240), "full", "cropped, resized and rotated or mirrored"),
+        ((0, 0, 320, 240), "quick", "rotated or mirrored"),
+        ((0, 0, 320, 240), "auto", "cropped, resized and rotated or mirrored"),
         ((9, 9, 200, 200), "quick", "cropped, in any orientation"),
         ((9, 9, 200, 200), "auto", "cropped, resized and rotated or mirrored"),
     ],
@@ -117,7 +111,9 @@ def test_cameras_are_ranked_and_counted(own, model, other_model, make_device):
     assert (first.camera_sha256, first.matched, second.matched) == (model.sha256, True, False)
     assert first.threshold > 60
     assert (third.matched, third.searched, list(third.flags)) == (False, (), ["size"])
-    assert "cropped and resized" not in identify(own.photo()[:200], [other_model, tiny])[0].searched
+    ranked = identify(own.photo()[:200], [other_model, model])
+    assert not any("cropped and resized" in match.searched for match in ranked)
+    assert identify(edit(own.photo(), (30, 20, 300, 200), 0.8), [other_model, model])[0].matched
 
 
 def test_the_p_value_allows_for_the_cameras(own, model):
@@ -151,9 +147,9 @@ def test_many_cameras_need_one_residual_and_one_fingerprint_at_a_time(own, model
 @pytest.mark.parametrize(
     ("shape", "search", "cause"),
     [
-        ((500, 700), "full", "no crop or enlargement"),
+        ((500, 700), "quick", "does not cover"),
         ((20, 30), "auto", "at least 64"),
-        ((200, 300), "none", "'full'"),
+        ((200, 300), "none", "'auto'"),
     ],
 )
 def test_an_impossible_size_is_an_error_with_both_sizes(model, tmp_path, shape, search, cause):
@@ -192,6 +188,6 @@ def test_a_real_scene_that_two_cameras_shot_is_no_match(data):
     photo = Photo(edit(stranger.pixels, (635, 131, 1775, 895), 0.5675))
     analysis, box = analyse(photo.pixels), (700.39, 182.74, 1820.22, 929.47)
     weighted = weighted_residual(analysis)
-    projected = Alignment(shape=photo.shape, frame=camera.shape, box=box).project(camera.fingerprint)
+    projected = Alignment.of_box(photo.shape, camera.shape, box).project(camera.fingerprint)
     assert correlate(weighted, projected).pce > 72
-    assert score_without_scene(photo, weighted, projected) < 5
+    assert correlate(levelled_residual(analysis), emphasise(projected, 0.58)).score < 5

@@ -17,6 +17,7 @@ _DIFFERENCES = {
     "method": "another command or method",
     "settings": "other settings",
     "search": "another --search",
+    "hints": "other corners, another transform or another mask",
     "case": "another case number",
     "examiner": "another examiner",
 }

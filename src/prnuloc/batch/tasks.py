@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from prnuloc.batch.models import ModelFile
 from prnuloc.errors import ModelError
 from prnuloc.examination import localize
+from prnuloc.geometry.hints import Hints
 from prnuloc.imaging.photo import Photo
 from prnuloc.matching.identification import identify
 from prnuloc.progress import Progress
@@ -41,7 +42,7 @@ class Task:
         refuse_other_program(self.request)
         if "method" in self.request:
             return self._localize(photo, given, progress)
-        return self._identify(photo, given)
+        return self._identify(photo, given, progress)
 
     def _localize(self, photo: Photo, given: str | None, progress: Progress) -> dict[str, bytes]:
         camera, request = self.cameras[0].load(), self.request
@@ -51,15 +52,20 @@ class Task:
             method=request["method"],
             settings=requested_settings(request),
             search=request["search"] or "auto",
+            hints=Hints.from_dict(request.get("hints", {})),
             progress=progress,
         )
         record = self._with_paths(localization_record(result, photo, request), given)
         return render_files(result, photo, camera, record, indexed=request["search"] is not None)
 
-    def _identify(self, photo: Photo, given: str | None) -> dict[str, bytes]:
+    def _identify(self, photo: Photo, given: str | None, progress: Progress) -> dict[str, bytes]:
         first, *others = self.cameras
         matches = identify(
-            photo, [first.load(), *(file.path for file in others)], search=self.request["search"]
+            photo,
+            [first.load(), *(file.path for file in others)],
+            search=self.request["search"],
+            hints=Hints.from_dict(self.request.get("hints", {})),
+            progress=progress,
         )
         if sorted(match.camera_sha256 for match in matches) != sorted(file.sha256 for file in self.cameras):
             for file in others:

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from prnuloc.batch.workers import Workers
-from prnuloc.cli.options import Common, Output, Overwrite, SearchOption, SettingsOptions, WorkersOptions
+from prnuloc.cli.options import (
+    Common,
+    HintOptions,
+    Output,
+    Overwrite,
+    SearchOption,
+    SettingsOptions,
+    WorkersOptions,
+)
 from prnuloc.cli.terminal import complain, json_list, note, print_table, progress_bars, say
 from prnuloc.files import printable
 from prnuloc.report.wording import chance, pce, percent
@@ -31,6 +39,7 @@ def localize(
     output: Output,
     method: str = DEFAULT_METHOD,
     search: SearchOption = "auto",
+    hints: HintOptions = HintOptions(),
     case: str | None = None,
     examiner: str | None = None,
     overwrite: Overwrite = False,
@@ -62,7 +71,9 @@ def localize(
     from prnuloc.report.record import localization_request
 
     model = ModelFile.open(camera, workers)
-    task = Task(localization_request(model.sha256, method, settings, search, case, examiner), (model,))
+    task = Task(
+        localization_request(model.sha256, method, settings, search, case, examiner, hints.read()), (model,)
+    )
     return _examine(task, [], photos, output, overwrite, common, workers, _print_localization)
 
 
@@ -73,6 +84,7 @@ def identify(
     camera: Annotated[list[Path], Parameter(name=_CAMERA)],
     output: Annotated[Path | None, Parameter(name=("--output", "-o"))] = None,
     search: SearchOption = "auto",
+    hints: HintOptions = HintOptions(),
     overwrite: Overwrite = False,
     common: Common = Common(),
     workers: WorkersOptions = Workers(),
@@ -93,7 +105,9 @@ def identify(
     from prnuloc.report.record import identification_request
 
     models, unreadable = find_models(camera, workers)
-    task = Task(identification_request((model.sha256 for model in models), search), tuple(models))
+    task = Task(
+        identification_request((model.sha256 for model in models), search, hints.read()), tuple(models)
+    )
     return _examine(task, unreadable, photos, output, overwrite, common, workers, _print_identification)
 
 

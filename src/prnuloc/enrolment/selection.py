@@ -10,8 +10,8 @@ from prnuloc.decision import Shape
 from prnuloc.enrolment.duplicates import find_duplicates
 from prnuloc.enrolment.leave_one_out import Check, find_foreign
 from prnuloc.errors import ModelError
-from prnuloc.geometry.alignment import dimensions
 from prnuloc.geometry.correlation import SMALLEST_SIDE
+from prnuloc.geometry.wording import dimensions
 from prnuloc.grouping.merging import form_groups
 from prnuloc.grouping.sketch import Sketch
 from prnuloc.imaging.orientation import inverse, then

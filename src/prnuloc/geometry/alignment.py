@@ -1,115 +1,180 @@
 """Where a photo lies on the sensor."""
 
-from dataclasses import dataclass
+import dataclasses
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
-from prnuloc.compute import for_bands
 from prnuloc.decision import Shape
-from prnuloc.geometry import lens
-from prnuloc.imaging.orientation import TURNS, as_stored, turn, turned_shape, upright
+from prnuloc.geometry.layers import Layer, merge_layers
+from prnuloc.geometry.resampling import Box, corners, resize, shrink, transform, warp, whole
+from prnuloc.geometry.wording import steps_undone
+from prnuloc.imaging.orientation import TURNS, turn, turn_back_matrix, turned_shape, upright
 
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom edge, in the fingerprint's pixels."""
-
-
-def dimensions(shape: tuple[int, ...]) -> str:
-    """Width by height, as users read it."""
-    return f"{shape[1]} x {shape[0]} px"
+FIELD_NODES = 8
+"""Along each side of the photo."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Alignment:
-    """The photo is a box of the sensor's frame, resized, rotated or mirrored, and then bent."""
+    """A map from the photo's points to the sensor's: a homography, then a lens's bend, then a smooth field.
+
+    Points are (x, y), and the first pixel spans 0 to 1.
+    """
 
     shape: Shape
     """Height and width of the photo."""
     frame: Shape
     """Height and width of the fingerprint."""
-    box: Box
-    """What the photo shows: left, top, right and bottom edge in the fingerprint's pixels."""
-    orientation: int = 1
-    """The EXIF code of the turn: see `TURNS`."""
-    bend: tuple[float, ...] = ()
-    """Of a lens correction: see `lens.find_bend`."""
+    homography: tuple[float, ...] = (1, 0, 0, 0, 1, 0, 0, 0)
+    """The 3 x 3 matrix by rows, less its last entry, which is 1."""
+    lens: tuple[float, ...] = ()
+    """Points move out from the sensor's centre by these shares times r² and r⁴. At the corners r is 1."""
+    field: tuple[float, ...] = ()
+    """Sensor pixels across, and then down, for each of the `field_weights`."""
+    layers: tuple[Layer, ...] = ()
+    """Parts that hold the pattern a few pixels from where the map puts it, as in merged frames."""
+    window: Box | None = None
+    """Where the picture lies in the photo, if borders or bars surround it."""
+    ignored: np.ndarray | None = dataclasses.field(default=None, compare=False, repr=False)
+    """H x W bool: borders, filled corners, and what the examiner left out."""
+
+    @classmethod
+    def of_matrix(cls, shape: tuple[int, ...], frame: tuple[int, ...], matrix: np.ndarray) -> "Alignment":
+        """From a 3 x 3 homography."""
+        return cls(shape=(shape[0], shape[1]), frame=(frame[0], frame[1])).through(matrix, shape)
+
+    @classmethod
+    def of_box(
+        cls, shape: tuple[int, ...], frame: tuple[int, ...], box: Box | None = None, orientation: int = 1
+    ) -> "Alignment":
+        """For a box of the frame (by default all of it) that was resized, and then rotated or mirrored."""
+        (left, top, right, bottom), (height, width) = box or whole(frame), turned_shape(shape, orientation)
+        onto = np.array([[(right - left) / width, 0, left], [0, (bottom - top) / height, top], [0, 0, 1]])
+        return cls.of_matrix(shape, frame, onto @ turn_back_matrix(shape, orientation))
+
+    def through(self, matrix: np.ndarray, shape: tuple[int, ...]) -> "Alignment":
+        """Compose: the alignment of an image whose points a homography takes to this photo's."""
+        product = self.matrix @ matrix
+        entries = tuple((product / product[2, 2]).ravel()[:8].tolist())
+        return Alignment(shape=(shape[0], shape[1]), frame=self.frame, homography=entries, lens=self.lens)
 
     @property
-    def scales(self) -> tuple[float, float]:
-        """Pixels of the photo for each of the sensor, down and across the sensor."""
-        (height, width), (left, top, right, bottom) = turned_shape(self.shape, self.orientation), self.box
-        return height / (bottom - top), width / (right - left)
+    def matrix(self) -> np.ndarray:
+        """The homography, 3 x 3."""
+        return np.append(self.homography, 1.0).reshape(3, 3)
+
+    def to_sensor(self, points: np.ndarray) -> np.ndarray:
+        """Map ... x 2 points of the photo."""
+        mapped = transform(self.matrix, points)
+        if self.lens:
+            centre = np.divide(self.frame[::-1], 2)
+            squared = (np.square(mapped - centre).sum(-1, keepdims=True) / np.square(centre).sum()).clip(
+                0, 1.5
+            )
+            mapped += (mapped - centre) * squared * (self.lens[0] + self.lens[1] * squared)
+        if self.field:
+            down, across = self.field_weights(points)
+            nodes = np.reshape(self.field, (2, FIELD_NODES, FIELD_NODES))
+            mapped += np.stack([((down @ part) * across).sum(-1) for part in nodes], -1)
+        return mapped
+
+    def to_photo(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `to_sensor`."""
+        inverse = np.linalg.inv(self.matrix)
+        found = goal = transform(inverse, points)
+        for _ in range(5 if self.lens or self.field else 0):
+            found = found + goal - transform(inverse, self.to_sensor(found))
+        return found
+
+    def field_weights(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How much each row of the field's nodes counts at some points, and each column."""
+        places = points / self.shape[::-1] * (FIELD_NODES - 1)
+        bells = np.exp(-np.square(places[..., None] - np.arange(FIELD_NODES)) / 1.5)
+        return bells[..., 1, :], bells[..., 0, :]
+
+    @cached_property
+    def slope(self) -> np.ndarray:
+        """The homography's 2 x 2 derivative at the picture's centre."""
+        centre = transform(self.matrix, corners(self.window or whole(self.shape)).mean(0))
+        matrix, weight = self.matrix, self.matrix[2] @ (*corners(self.window or whole(self.shape)).mean(0), 1)
+        return (matrix[:2, :2] - np.outer(centre, matrix[2, :2])) / weight
+
+    @cached_property
+    def orientation(self) -> int:
+        """The EXIF code of the nearest quarter turn or mirroring: see `TURNS`."""
+        return max(TURNS, key=lambda code: (turn_back_matrix((0, 0), code)[:2, :2] * self.slope).sum())
 
     @property
     def scale(self) -> float:
-        """The factor by which the photo was resized."""
-        return sum(self.scales) / 2
+        """Pixels of the photo for each of the sensor."""
+        return float(np.mean(1 / np.hypot(*self.slope)))
 
     @property
-    def cropped(self) -> bool:
-        """Whether more than a rounding error of the frame is missing."""
-        missing = np.abs(np.subtract(self.box, (0, 0, self.frame[1], self.frame[0]))).max()
-        return bool(missing >= (2 if self.resized else 1))
+    def box(self) -> Box:
+        """What the picture shows: left, top, right and bottom edge in the fingerprint's pixels."""
+        return self._bounds(self.window or whole(self.shape))
+
+    @property
+    def warped(self) -> bool:
+        """Whether the photo's rows and columns are no longer the sensor's."""
+        skew = self.slope[turn_back_matrix((0, 0), self.orientation)[:2, :2] == 0]
+        return bool(self.lens or self.field or any(self.homography[6:]) or skew.any())
 
     @property
     def resized(self) -> bool:
         """Whether the photo's pixels were resampled."""
-        return self.scales != (1, 1) or any(edge % 1 for edge in self.box)
+        whole_pixels = not any(entry % 1 for entry in self.homography) and np.abs(self.slope).sum() == 2
+        return self.warped or not whole_pixels
+
+    @cached_property
+    def outside(self) -> np.ndarray | None:
+        """H x W bool: what is `ignored`, or not covered by the fingerprint. None if nothing is."""
+        rim = np.linspace(corners(whole(self.shape)), np.roll(corners(whole(self.shape)), 1, 0), 9)
+        mapped, slack = self.to_sensor(rim), 0.9 * max(1 / self.scale, 1)
+        if (mapped > -slack).all() and (mapped < np.add(self.frame[::-1], slack)).all():
+            return self.ignored
+        beyond = warp(np.ones(self.frame, np.uint8), self.to_sensor, self.shape, how=cv2.INTER_NEAREST) ^ 1
+        if self.warped:  # The fill was blended into its neighbours.
+            beyond = cv2.dilate(beyond, np.ones((5, 5), np.uint8))
+        return beyond.view(bool) if self.ignored is None else beyond.view(bool) | self.ignored
 
     def project(self, fingerprint: np.ndarray) -> np.ndarray:
-        """The fingerprint as it lies in the photo, H x W float32; the same array if the photo is aligned."""
-        left, top, right, bottom = self.box
-        height, width = turned_shape(self.shape, self.orientation)
-        if (height, width) == self.frame and self.box == (0, 0, width, height):
-            plane = fingerprint
-        elif not self.resized and min(self.box) >= 0 and bottom <= self.frame[0] and right <= self.frame[1]:
-            plane = np.ascontiguousarray(fingerprint[int(top) : int(bottom), int(left) : int(right)])
-        else:
-            down = resampling(top, bottom, height, self.frame[0])
-            plane = resample(fingerprint, down, resampling(left, right, width, self.frame[1]))
-        plane = turn(plane, self.orientation)
-        return lens.bend(plane, np.array(self.bend)) if self.bend else plane
+        """The fingerprint as it lies in the photo, H x W float32, and 0 `outside`. Itself if aligned."""
+        plane = self._warp(fingerprint) if self.warped else self._cut(fingerprint)
+        if self.layers:
+            plane = merge_layers(plane, self.layers)
+        return plane if self.ignored is None else np.where(self.ignored, np.float32(0), plane)
 
     def project_zones(self, zones: np.ndarray) -> np.ndarray:
-        """A small map that spans the sensor, as one that spans the photo."""
-        left, top, right, bottom = np.divide(self.box, self.frame[::-1] * 2)
-        rows, columns = zones.shape
-        x = (left + (right - left) * (np.arange(columns) + 0.5) / columns) * columns - 0.5
-        y = (top + (bottom - top) * (np.arange(rows) + 0.5) / rows) * rows - 0.5
-        across, down = np.meshgrid(x.astype(np.float32), y.astype(np.float32))
-        part = cv2.remap(zones, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return turn(part, self.orientation)
+        """A small map that spans the sensor, as one as fine that spans the photo."""
+        rows, columns = turned_shape(zones.shape, self.orientation)
+        x, y = (np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows
+        points = self.to_sensor(np.stack(np.meshgrid(x, y), -1) * self.shape[::-1])
+        places = (points / self.frame[::-1] * zones.shape[1::-1] - 0.5).astype(np.float32)
+        return cv2.remap(zones, *cv2.split(places), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def block_offset(self, side: int) -> Shape:
         """How far the photo's top and left edges lie inside the sensor's blocks; 0 if it was resized."""
         if self.resized:
             return 0, 0
-        left, top, right, bottom = map(int, self.box)
-        corners = np.array([[(top, left), (top, -right)], [(-bottom, left), (-bottom, -right)]])
-        down, across = upright(corners, self.orientation)[0, 0] % side
+        left, top, right, bottom = map(int, self._bounds(whole(self.shape)))
+        origins = np.array([[(top, left), (top, -right)], [(-bottom, left), (-bottom, -right)]])
+        down, across = upright(origins, self.orientation)[0, 0] % side
         return turned_shape((int(down), int(across)), self.orientation)
 
     def sample(self, plane: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """A plane of the photo at points of the sensor, by nearest pixel; 0 outside the photo."""
-        plane = as_stored(plane, self.orientation)
-        y = np.floor((rows + 0.5 - self.box[1]) * self.scales[0]).astype(np.intp)
-        x = np.floor((columns + 0.5 - self.box[0]) * self.scales[1]).astype(np.intp)
+        """A plane of the photo at pixels of the sensor, by nearest pixel; 0 beyond the photo."""
+        x, y = np.floor(self.to_photo(np.stack([columns, rows], -1) + 0.5)).astype(np.intp).T
         inside = (y >= 0) & (y < plane.shape[0]) & (x >= 0) & (x < plane.shape[1])
         return plane[y * inside, x * inside] * inside
 
     def describe(self) -> str:
         """What was done to the photo, in words."""
-        left, top, right, bottom = map(round, self.box)
-        steps = [
-            f"cropped to {dimensions((bottom - top, right - left))} at ({left}, {top})"
-            if self.cropped
-            else "",
-            f"resized by {self.scale:.4g}" if self.resized else "",
-            TURNS[self.orientation] if self.orientation != 1 else "",
-            "bent as by a lens correction" if self.bend else "",
-        ]
-        return ", ".join(filter(None, steps)) or "aligned"
+        return ", ".join(steps_undone(self)) or "aligned"
 
     def to_dict(self) -> dict[str, Any]:
         """In types that JSON can hold."""
@@ -118,37 +183,28 @@ class Alignment:
             "orientation": self.orientation,
             "scale": round(self.scale, 6),
             "box": [round(edge, 2) for edge in self.box],
+            "matrix": self.matrix.round(12).tolist(),
+            "lens": [round(share, 6) for share in self.lens],
+            "shifts": [list(layer.shift) for layer in self.layers if any(layer.shift)],
+            "window": self.window and list(self.window),
         }
 
+    def _bounds(self, box: Box) -> Box:
+        points = replace(self, field=()).to_sensor(corners(box))
+        left, top, right, bottom = np.append(points.min(0), points.max(0)).tolist()
+        return left, top, right, bottom
 
-def resampling(start: float, stop: float, count: int, length: int) -> Any:
-    """The sparse `count` x `length` matrix that resizes the span from `start` to `stop` of a line.
+    def _cut(self, fingerprint: np.ndarray) -> np.ndarray:
+        box, shape = self._bounds(whole(self.shape)), turned_shape(self.shape, self.orientation)
+        left, top, right, bottom = map(int, box)
+        if shape == self.frame and box == whole(shape):
+            plane = fingerprint
+        elif not self.resized and min(box) >= 0 and bottom <= self.frame[0] and right <= self.frame[1]:
+            plane = np.ascontiguousarray(fingerprint[top:bottom, left:right])
+        else:
+            plane = resize(fingerprint, box, shape)
+        return turn(plane, self.orientation)
 
-    The filter is the Catmull-Rom cubic, widened when shrinking, as in most editors. Outside the line is 0.
-    """
-    from scipy.sparse import csr_array
-
-    step = (stop - start) / count
-    centres = start + (np.arange(count) + 0.5) * step - 0.5
-    stretch = max(step, 1.0)
-    taps = np.ceil(centres - 2 * stretch).astype(np.int32)[:, None] + np.arange(
-        np.ceil(4 * stretch), dtype=np.int32
-    )
-    d = np.minimum(np.abs(taps - centres[:, None]) / stretch, 2)
-    weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
-    weights *= ((taps >= 0) & (taps < length)) / weights.sum(axis=1, keepdims=True)
-    starts = np.arange(count + 1, dtype=np.int32) * taps.shape[1]
-    return csr_array(
-        (weights.astype(np.float32).ravel(), taps.clip(0, length - 1).ravel(), starts), (count, length)
-    )
-
-
-def resample(plane: np.ndarray, down: Any, across: Any) -> np.ndarray:
-    """Apply two matrices from `resampling` to a contiguous plane."""
-    out = np.empty((down.shape[0], across.shape[0]), np.float32)
-
-    def resample_band(start: int, stop: int) -> None:
-        cv2.transpose(across @ cv2.transpose(down[start:stop] @ plane), out[start:stop])
-
-    for_bands(resample_band, len(out))
-    return out
+    def _warp(self, fingerprint: np.ndarray) -> np.ndarray:
+        factor = self.scale if self.scale < 0.85 else 1
+        return warp(shrink(fingerprint, factor), lambda points: factor * self.to_sensor(points), self.shape)

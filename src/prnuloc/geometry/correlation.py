@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from prnuloc.compute import for_bands
+from prnuloc.decision import Shape
 from prnuloc.noise.residual import Analysis
 
 SMALLEST_SIDE = 64
@@ -45,6 +46,51 @@ def weighted_residual(analysis: Analysis) -> np.ndarray:
     return weighted
 
 
+def levelled_residual(analysis: Analysis) -> np.ndarray:
+    """r·√I over the local variance, H x W float32: what searches correlate.
+
+    A fingerprint keeps traces of its references' scenes, and a search could align those with another
+    camera's photo of the same place. That evidence lies on edges, which count for little here.
+    """
+    residual, grey = analysis.residual, analysis.grey
+    height, width = residual.shape
+    levelled = np.empty_like(residual)
+
+    def energy(start: int, stop: int) -> np.ndarray:
+        band = cv2.copyMakeBorder(
+            np.square(residual[start:stop]), 0, -stop % 4, 0, -width % 4, cv2.BORDER_REFLECT
+        )
+        return cv2.resize(band, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+
+    variance = cv2.GaussianBlur(np.vstack(for_bands(energy, height, 64)), (3, 3), 0.8)
+    sample = variance[::4, ::4]
+    variance += np.median(np.append(sample[sample > 0.01], np.float32(0.01)))
+    weights = cv2.resize(1 / variance, None, fx=4, fy=4)
+
+    def level(start: int, stop: int) -> None:
+        band = np.sqrt(grey[start:stop], out=levelled[start:stop])
+        band *= residual[start:stop]
+        band *= weights[start:stop, :width]
+
+    for_bands(level, height, 64)
+    return levelled
+
+
+def soften(pattern: np.ndarray) -> np.ndarray:
+    """Remove the finest detail, which re-saving destroys and interpolation dulls unevenly."""
+    return cv2.GaussianBlur(pattern, (3, 3), 0.55)
+
+
+def emphasise(pattern: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    """The frequencies that tell in a fingerprint that was resized by `scale`.
+
+    Below 0.1 cycles a sensor pixel it holds traces of scenes and little else.
+    """
+    sigma = max(1.8 * scale, 0.7)
+    coarse = cv2.GaussianBlur(pattern, (2 * math.ceil(1.6 * sigma) + 1,) * 2, sigma)
+    return cv2.subtract(soften(pattern) if scale > 0.8 else pattern, coarse, coarse)
+
+
 def correlate(weighted: np.ndarray, fingerprint: np.ndarray) -> Correlation:
     """Compare two H x W planes.
 
@@ -79,6 +125,19 @@ def _judge_origin(surface: np.ndarray) -> Correlation:
     in_step = surface[::_JPEG_BLOCK, ::_JPEG_BLOCK].ravel()[1:]
     score = (peak - max(in_step.mean(), 0)) / max(in_step.std(), floor)
     return Correlation(peak * abs(peak) / floor**2, float(score))
+
+
+def fast_shape(shape: tuple[int, ...]) -> Shape:
+    """The smallest size that holds `shape` and transforms fast."""
+    return cv2.getOptimalDFTSize(shape[0]), 2 * cv2.getOptimalDFTSize((shape[1] + 1) // 2)
+
+
+def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
+    if plane.shape != shape:
+        padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
+        plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
+    return cv2.dft(plane)
 
 
 def log_p_value(score: float, trials: float) -> float:

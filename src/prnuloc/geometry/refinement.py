@@ -1,75 +1,254 @@
-"""From a rough scale and shift to an alignment that holds to a fraction of a pixel over the whole photo."""
+"""From an alignment that holds roughly, or in part of the photo, to one that holds all over it.
 
-import cv2
+The fit leans on the tiles in which the pattern shows, and grows outward from them. Pasted areas and areas that
+are still out of step have no say in it.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import product
+
 import numpy as np
 
-from prnuloc.compute import parallel_map
-from prnuloc.geometry.alignment import Box, resample, resampling
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.geometry.correlation import emphasise
+from prnuloc.geometry.models import BOX, GENERAL, SIMPLER, SMOOTH, Model
+from prnuloc.geometry.tiles import Surfaces
 
-_MOVES = np.array([[[1, 0, 1, 0], [0, 1, 0, 1]], [[-1.7, 0, 1.7, 0], [0, -1.7, 0, 1.7]]])
-"""Shift across and down; widen and heighten. Each moves the pixels by 1 in the root mean square."""
-_STEP = 0.35
+_HOLDS = 6.0
+"""The standard score at which the best neighbourhood of tiles is large enough."""
+_CLEAR = 4.2
+"""The standard score from which the best small shift of a neighbourhood is seldom chance."""
+_NEGLIGIBLE = 0.35
 """Pixels of photo or sensor, whichever are larger."""
-_SETTLED = 0.15
-"""Of a step."""
-_MOST_ROUNDS = 20
+_WORTH_IT = 25.0
+"""Twice the log of the odds at which a more general model is believed."""
+_MOST_ROUNDS = 8
 
 
-def soften(fingerprint: np.ndarray) -> np.ndarray:
-    """Remove the finest detail, which re-saving destroys and interpolation dulls unevenly.
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """An alignment, and the tiles of the photo under it."""
 
-    That raises the PCE of a re-saved crop by about a fifth.
-    """
-    return cv2.GaussianBlur(fingerprint, (5, 5), 0.6)
+    levelled: np.ndarray
+    fingerprint: np.ndarray
+    alignment: Alignment
+    surfaces: Surfaces
+
+    @classmethod
+    def of(
+        cls,
+        levelled: np.ndarray,
+        fingerprint: np.ndarray,
+        alignment: Alignment,
+        side: int = 0,
+        reach: int = 8,
+    ) -> "Fit":
+        """Measure tiles, by default of a side that suits the photo's size."""
+        pattern = emphasise(alignment.project(fingerprint), alignment.scale)
+        side = side or (32 if levelled.size < 5e5 else 48 if levelled.size < 4e6 else 80)
+        return cls(levelled, fingerprint, alignment, Surfaces.measure(levelled, pattern, side, reach))
+
+    def under(self, alignment: Alignment) -> "Fit":
+        """The same photo under another alignment."""
+        return Fit.of(self.levelled, self.fingerprint, alignment)
+
+    @property
+    def peaks(self) -> np.ndarray:
+        """Each tile's correlation."""
+        return self.surfaces.values[:, self.surfaces.reach, self.surfaces.reach].astype(np.float64)
+
+    @property
+    def score(self) -> float:
+        """The standard score of the whole photo."""
+        return float(self.peaks.sum() / math.sqrt(self.surfaces.variances.sum() + 1e-30))
+
+    @property
+    def coverage(self) -> float:
+        """Roughly, the share of the photo's evidence in which the alignment holds."""
+        grid = self.surfaces.grid
+        zones = np.add.outer(np.arange(grid[0]) * 6 // grid[0] * 6, np.arange(grid[1]) * 6 // grid[1]).ravel()
+        peaks, variances = (np.bincount(zones, values) for values in (self.peaks, self.surfaces.variances))
+        energy = np.sum(np.square(peaks) / (variances + 1e-30) - 1.5 * (variances > 0))
+        return max(self.score, 0) ** 2 / max(energy, 1)
+
+    @property
+    def shows_somewhere(self) -> bool:
+        """Whether the photo, or some part of it, agrees better than a search would make it by chance."""
+        return any(self.surfaces.pool(self.peaks, radius)[0].max() > 7 for radius in (2, 5, 12, 1000))
+
+    def strengths(self, moves: np.ndarray | None = None) -> np.ndarray:
+        """For each tile, its neighbourhood's correlation over its variance; 0 where that is not clear."""
+        peaks = self.peaks if moves is None else self.surfaces.at(moves)
+        for radius in (0, 1, 2, 3, 5, 8, 12):
+            scores, deviations = self.surfaces.pool(peaks, radius)
+            if scores.max() >= _HOLDS and np.median(scores[scores > 2.5]) >= 4.5:
+                break
+        return np.where(scores > 2.5, scores / deviations, 0)
+
+    def could_improve(self, model: Model) -> bool:
+        """A score test: whether the model would move the pattern noticeably, and gain more than by chance."""
+        climb = _Climb(self, model)
+        precision, gradient, holds = climb.newton()
+        step = np.linalg.solve(precision, gradient)
+        evidence = gradient @ step - (np.linalg.slogdet(precision)[1] if model.field else 2 * model.size)
+        return bool(evidence > _WORTH_IT and self.noticeable((climb.basis @ step)[holds > 0]))
+
+    def outweighs(self, stiffer: "Fit") -> bool:
+        """Whether a field earns its place. By chance each of its parameters adds 1 to the squared score."""
+        return self.score**2 > 1.02 * stiffer.score**2 + SMOOTH.size
+
+    def noticeable(self, moves: np.ndarray) -> bool:
+        """Whether some of these shifts of the photo's tiles would weaken the pattern."""
+        return bool(np.hypot(*moves.T).max(initial=0) > _NEGLIGIBLE * max(self.alignment.scale, 1))
+
+    def information(self, strengths: np.ndarray) -> np.ndarray:
+        """For each tile, how much the squared score falls for a miss of one pixel."""
+        values = self.surfaces.values[:, :2]
+        sharpness = np.square(np.diff(values)).mean() / (np.square(values).mean() + 1e-30)
+        return np.square(strengths) * self.surfaces.variances * sharpness
 
 
-def refine(weighted: np.ndarray, fingerprint: np.ndarray, box: Box, reliable: float = 1.0) -> Box:
-    """Move the edges of the box until the photo correlates best with that part of the fingerprint.
+class _Climb:
+    """Maximises the sum of fixed surfaces over a model's parameters, in units of their expected spread."""
 
-    Parameters
-    ----------
-    weighted : the photo's weighted residual, turned like the fingerprint
-    fingerprint : from `soften`
-    box : left, top, right, bottom in the fingerprint's pixels
-    reliable : the central share of each side over which `box` is right to about a pixel. The search starts
-        there, and doubles the share until it covers the photo.
-    """
-    edges = np.array(box, float)
-    while reliable < 1:
-        edges = _refine_centre(weighted, fingerprint, edges, reliable)
-        reliable *= 2
-    left, top, right, bottom = _refine_centre(weighted, fingerprint, edges, 1).tolist()
-    return left, top, right, bottom
+    def __init__(self, fit: Fit, model: Model) -> None:
+        self._fit, self._surfaces = fit, fit.surfaces
+        derivatives = model.derivatives(fit.alignment, fit.surfaces.centres)
+        live = fit.surfaces.variances >= 0.1 * fit.surfaces.variances.mean()
+        self._spreads = model.spreads(derivatives[live])
+        self.basis = np.linalg.inv(fit.alignment.slope) @ derivatives * self._spreads
+        self.position = np.zeros(model.size)
+        # Only the field is drawn towards 0.
+        self._drawn = np.where(np.arange(model.size) >= GENERAL.size, model.parameters(fit.alignment), 0)
+        self._drawn /= self._spreads
+
+    @property
+    def moves(self) -> np.ndarray:
+        return self.basis @ self.position
+
+    def newton(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The curvature and the gradient of the log posterior, and the tiles' strengths."""
+        moves, at = self.moves, self._surfaces.at
+        strengths = self._fit.strengths(moves)
+        slopes = np.stack([at(moves + step) - at(moves - step) for step in np.eye(2) / 2], -1)
+        flat = self.basis.reshape(-1, len(self.position))
+        precision = (flat.T * np.repeat(self._fit.information(strengths), 2)) @ flat + np.eye(flat.shape[1])
+        gradient = (slopes * strengths[:, None]).ravel() @ flat - self._drawn - self.position
+        return precision, gradient, strengths
+
+    def ascend(self) -> np.ndarray:
+        """Take a step of the best length in Newton's direction. Returns the curvature."""
+        precision, gradient, strengths = self.newton()
+        step = np.linalg.solve(precision, gradient)
+
+        def posterior(position: np.ndarray) -> float:
+            likelihood = strengths @ self._surfaces.at(self.basis @ position)
+            return likelihood - np.square(self._drawn + position).sum() / 2
+
+        self.position = max((self.position + length * step for length in (0, 0.4, 1, 2, 4)), key=posterior)
+        return precision
+
+    def leap(self, precision: np.ndarray, rng: np.random.Generator) -> None:
+        """Try far steps in the directions that the tiles in step leave open, and keep one that clearly gains."""
+        spread = np.linalg.inv(np.linalg.cholesky(precision))
+        steps = rng.standard_normal((400, len(spread))) @ spread * np.geomspace(0.5, 12, 400)[:, None]
+        self.choose(self.position + steps, 0.5)
+
+    def reach_out(self) -> None:
+        """Bend towards the clear peaks of neighbourhoods that are out of step, if that gains."""
+        surfaces, flat = self._surfaces, self.basis.reshape(-1, len(self.position))
+        span, positions = surfaces.values.shape[1], []
+        for radius in (1, 2, 3):
+            scores = surfaces.pool(surfaces.values.reshape(len(surfaces.values), -1), radius)[0]
+            peaks = (np.stack(np.divmod(scores.argmax(1), span)[::-1], -1) - surfaces.reach).ravel()
+            weights = trust = np.repeat(scores.max(1) > _CLEAR, 2) * 8 / (2 * radius + 1) ** 2
+            for _ in range(3):  # Peaks that disagree with their neighbours lose their say.
+                precision = (flat.T * weights) @ flat + np.eye(flat.shape[1])
+                position = np.linalg.solve(precision, (weights * peaks) @ flat - self._drawn)
+                weights = trust / (1 + np.repeat(np.square(flat @ position - peaks).reshape(-1, 2).sum(1), 2))
+            positions.append(position)
+        self.choose(np.array(positions), 0.5)
+
+    def choose(self, positions: np.ndarray, margin: float) -> None:
+        """Go to the best of some positions, if its standard score is higher by a margin."""
+        warps = (self.basis.astype(np.float32) @ positions.T.astype(np.float32)).swapaxes(1, 2)
+        rough = self._surfaces.scores(warps, np.ones(1))[:, 0]
+        deviation = math.sqrt(self._surfaces.variances.sum() + 1e-30)
+        for position in positions[np.argsort(-rough)[:4]]:
+            gain = self._surfaces.at(self.basis @ position).sum() - self._surfaces.at(self.moves).sum()
+            if gain > margin * deviation:
+                self.position = position
+
+    def result(self, model: Model) -> Alignment:
+        start = self._fit.alignment
+        return model.build(start, model.parameters(start) + self.position * self._spreads)
 
 
-def _refine_centre(
-    weighted: np.ndarray, fingerprint: np.ndarray, edges: np.ndarray, share: float
-) -> np.ndarray:
-    height, width = weighted.shape
-    top, left = int(height * (1 - share) / 2), int(width * (1 - share) / 2)
-    part = weighted[top : height - top, left : width - left]
-    inward = np.array([left / width, top / height] * 2)
-    inner = edges + inward * (np.roll(edges, 2) - edges)
-    pixel = max((edges[2] - edges[0]) / width, 1)
-
-    def correlation(box: np.ndarray) -> float:
-        down = resampling(box[1], box[3], part.shape[0], fingerprint.shape[0])
-        projected = resample(
-            fingerprint, down, resampling(box[0], box[2], part.shape[1], fingerprint.shape[1])
+def close_in(fit: Fit, error: float) -> Fit:
+    """Correct shift, zoom and tilt by trying them all, for an alignment that is off by up to `error` pixels."""
+    surfaces, steps = fit.surfaces, np.linspace(-error, error, 7)
+    weights = surfaces.variances + 1e-30
+    offsets = surfaces.centres - np.average(surfaces.centres, 0, weights)
+    offsets /= 1.5 * math.sqrt(np.average(np.square(offsets).sum(1), weights=weights)) + 1e-9
+    basis = np.stack(
+        [*np.broadcast_to(np.eye(2)[:, None], (2, *offsets.shape)), offsets, offsets[:, ::-1] * (-1, 1)]
+    )
+    trials = np.array(list(product(steps, steps, steps[1:-1], steps[1:-1])), np.float32)
+    warps = (np.moveaxis(basis, 0, -1).astype(np.float32) @ trials.T).swapaxes(1, 2)
+    moves = warps[:, surfaces.scores(warps, np.ones(1)).argmax()]
+    return fit.under(
+        GENERAL.fit(
+            fit.alignment, surfaces.centres, fit.alignment.to_sensor(surfaces.centres + moves), weights
         )
-        return float(
-            np.einsum("ij,ij->i", part, projected).sum(dtype=np.float64) / (cv2.norm(projected) or 1)
-        )
+    )
 
-    for _ in range(_MOST_ROUNDS):
-        travelled = 0.0
-        for moves in _MOVES * _STEP * pixel:
-            scores = np.array(parallel_map(correlation, [inner, *(inner + moves), *(inner - moves)]))
-            here, ahead, behind = scores[0], scores[1:3], scores[3:]
-            # To the top of the parabola through each three scores, but by no more than two steps.
-            bend = np.maximum(2 * here - ahead - behind, np.abs(ahead - behind) / 4 + 1e-30)
-            steps = (ahead - behind) / (2 * bend)
-            inner, travelled = inner + steps @ moves, max(travelled, np.abs(steps).max())
-        if travelled < _SETTLED:
-            break
-    return inner - inward / (1 - 2 * inward) * (np.roll(inner, 2) - inner)
+
+def grow(fit: Fit, model: Model) -> Fit:
+    """Climb and measure anew, until the alignment stays put."""
+    rng = np.random.default_rng(0)
+    for _ in range(_MOST_ROUNDS * (1 + model.field)):
+        climb = _Climb(fit, model)
+        if model.field:
+            climb.reach_out()
+        for step in range(4 if model.field else 8):
+            precision = climb.ascend()
+            if step in (1, 3, 5) and not model.field:
+                climb.leap(precision, rng)
+        before, fit = fit, fit.under(climb.result(model))
+        settled = not fit.noticeable(climb.moves[before.strengths(climb.moves) > 0])
+        if settled or not fit.shows_somewhere or fit.score < before.score + 0.1:
+            return max(before, fit, key=lambda one: one.score)
+    return fit
+
+
+def simplify(fit: Fit, start: Alignment) -> Alignment:
+    """The simplest alignment that fits as well: `start`, whole pixels, the whole frame, or a simpler model."""
+    found, points, strengths = fit.alignment, fit.surfaces.centres, fit.strengths()
+    if not strengths.any():
+        return start
+    targets, information = found.to_sensor(points), fit.information(strengths) + 1e-9
+    fitted = [(model.size, model.fit(found, points, targets, information)) for model in SIMPLER]
+    box = fitted[SIMPLER.index(BOX)][1]
+    exact = [
+        box.matrix[:2, :2].round(),
+        Alignment.of_box(found.shape, found.frame, None, found.orientation).matrix,
+    ]
+    offset = np.average(targets - points @ exact[0].T, 0, information).round()
+    exact[0] = np.vstack([np.column_stack([exact[0], offset]), (0, 0, 1)])
+    plain = [(0, replace(box, homography=tuple(matrix.ravel()[:8].tolist()))) for matrix in exact]
+    unmoved = [] if start.warped else [(0, start)]
+    for size, simpler in [*plain, *unmoved, *fitted]:
+        misses = (simpler.to_sensor(points) - targets) @ np.linalg.inv(found.slope).T
+        loss = information @ np.square(misses).sum(1)
+        if loss < 8 + 2.5 * (GENERAL.size - size) or not fit.noticeable(1.5 * misses[strengths > 0]):
+            return simpler
+    return found
+
+
+def add_field(fit: Fit) -> Fit:
+    """Fit a smooth field too, if the tiles call for one."""
+    if fit.coverage > 0.8 and not fit.could_improve(SMOOTH):
+        return fit
+    smooth = grow(fit, SMOOTH)
+    return smooth if smooth.outweighs(fit) else fit

@@ -1,217 +1,200 @@
-"""The stages of the search for a photo's alignment, cheapest first."""
+"""Searching for the alignment under which a photo holds a camera's pattern."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
+import cv2
 import numpy as np
 
-from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
-from prnuloc.geometry import lens, shifts
-from prnuloc.geometry.alignment import Alignment, Box
-from prnuloc.geometry.correlation import USUAL_THRESHOLD, correlate
-from prnuloc.geometry.refinement import refine, soften
-from prnuloc.imaging.orientation import TURNS, turn_back, turned_shape
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.geometry.correlation import (
+    correlate,
+    emphasise,
+    levelled_residual,
+    soften,
+    weighted_residual,
+)
+from prnuloc.geometry.hints import NO_HINTS, Hints
+from prnuloc.geometry.models import GENERAL
+from prnuloc.geometry.resampling import corners, scaling, transform, warp
+from prnuloc.geometry.settling import refine, settle
+from prnuloc.geometry.shifts import Peak, Step
+from prnuloc.geometry.stages import Stage, nearby_stages, plan_stages, turn_stages
+from prnuloc.geometry.window import filled_corners, find_window
+from prnuloc.noise.residual import Analysis
+from prnuloc.progress import Progress, silent
+from prnuloc.settings import Search
 
-SMALLEST_SCALE, LARGEST_SCALE = 0.5, 2.0
-_SMALLEST_WHOLE_SCALE = 0.2
-"""Without a crop the sizes give the scale, so smaller ones cost nothing."""
-_SLACK = 1.005
-"""For sizes that were rounded."""
-_ASPECT_TOLERANCE = 0.02
-
-_SMALL_PATCH, _LARGEST_PATCH = 400, 2048
-_SWEEP_BUDGET = 1.7e10
-"""Transforms a scale x fingerprint pixels x patch side, for one sweep over the scales."""
-_AFFORDABLE_FRAME = 8e6
-"""Pixels up to which the default search combines crop and resize with every orientation."""
-_WORTH_POLISHING = 12.0
-"""The PCE from which a resize of the whole frame is refined."""
-_PROMISING = 3
-"""Peaks of a sweep that are refined on the whole photo."""
-_POLISH_TRIALS = 625
-"""Alignments that polishing can choose among: five places for each edge."""
-_SUBPIXEL_TRIALS = 32
-"""What refinement adds to each whole shift and length of a sweep: half pixels, and unequal scales."""
+_PROMISING = math.log(0.03)
+"""The p-value, within its own step, from which a peak is refined."""
 
 
 @dataclass(frozen=True)
 class Placement:
-    """An alignment, and the `Correlation` of the whole photo under it."""
+    """An alignment, and how well the whole photo agrees with it."""
 
     alignment: Alignment
     pce: float
     score: float
+    trials: float
+    """How many alignments its stage holds."""
+    freedom: float = 1.0
+    """Among how many more refining it could choose."""
+    error: float | None = None
+    """Pixels by which it may be off, if it has yet to be refined."""
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One family of alignments."""
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The picture inside a photo, cut out and straightened."""
 
     name: str
-    trials: float
-    """How many distinct alignments it holds."""
-    run: Callable[[np.ndarray, np.ndarray], Iterator[Placement]]
-    """From the weighted residual and the fingerprint. The caller stops it at the first match."""
+    """What the names of its stages end in."""
+    matrix: np.ndarray
+    """From the photo's points to the view's."""
+    shape: Shape
 
 
-def fits(shape: Shape, frame: Shape) -> bool:
-    """Whether any supported alignment gives a photo of this size."""
-    return any(_lowest_scale(shape, frame, code) <= LARGEST_SCALE * _SLACK for code in (1, 6))
+class Subject:
+    """A questioned photo as the searches see it, whatever the camera."""
+
+    def __init__(self, analysis: Analysis, hints: Hints = NO_HINTS) -> None:
+        self.analysis, self.hints = analysis, hints
+        self.shape: Shape = analysis.grey.shape[0], analysis.grey.shape[1]
+        self._window = None if hints.places_photo else find_window(analysis.grey)
+        self._border = None
+        outline = (
+            hints.corners
+            if self._window is None
+            else corners(self._window) - [[0, 0], [1, 0], [1, 1], [0, 1]]
+        )
+        if outline is not None:
+            border = cv2.fillConvexPoly(np.ones(self.shape, np.uint8), outline.round().astype(np.int32), (0,))
+            self._border = border.view(bool)
+        self._ignored = _union(self._border, hints.leave_out)
+        self.weighted = self._blank(weighted_residual(analysis))
+
+    @cached_property
+    def levelled(self) -> np.ndarray:
+        """The `levelled_residual`, and 0 where the photo is ignored."""
+        return self._blank(levelled_residual(self.analysis))
+
+    def plan(self, frame: Shape, search: Search) -> list[Stage]:
+        """The stages, whose steps take and give alignments of the whole photo."""
+        stages = turn_stages(self.shape, frame)[: 1 if search == "none" else None]
+        if self.hints.places_photo:
+            view = _View(", from the given start", *self.hints.straightened(frame))
+        elif self._window and search != "none":
+            left, top, right, bottom = self._window
+            view = _View(", inside a border", scaling(1, (-left, -top)), (bottom - top, right - left))
+        elif search == "none":
+            return stages if self.shape == frame else []
+        else:
+            return stages + plan_stages(self.shape, frame, search)
+        within = plan_stages(view.shape, frame, search, turns=True)
+        if self.hints.places_photo and search not in ("auto", "full"):  # Nothing given by hand is exact.
+            within += [replace(stage, slow=False) for stage in nearby_stages(view.shape, frame)]
+        # A bar may have been drawn over a photo of the frame's size, which then keeps its centre.
+        over = nearby_stages(self.shape, frame) if stages and self._window and search != "quick" else []
+        seen = [
+            Stage(stage.name + view.name, [partial(_through, view, step) for step in stage.steps], stage.slow)
+            for stage in within
+        ]
+        return stages + [s for s in seen if not s.slow] + over + [s for s in seen if s.slow]
+
+    def placements(
+        self, fingerprint: np.ndarray, stages: list[Stage], progress: Progress = silent
+    ) -> Iterator[tuple[Stage, Placement | None]]:
+        """Run the stages. Each gives its promising alignments, as found and then refined, and then None."""
+        done, total = 0, sum(len(stage.steps) for stage in stages)
+        for stage in stages:
+            if stage.turns:
+                turned = (Alignment.of_box(self.shape, fingerprint.shape, None, code) for code in stage.turns)
+                tried = [self._place(fingerprint, alignment, len(stage.turns)) for alignment in turned]
+                yield stage, max(tried, key=lambda one: one.pce)
+            for step in stage.steps:
+                if stage.slow:
+                    progress(f"Searching: {stage.name}", done, total)
+                peaks = sorted(step(self.levelled, fingerprint), key=lambda peak: (peak.log_p, -peak.score))
+                for rank, peak in enumerate(peaks[:2]):
+                    if peak.log_p < _PROMISING or (stage is stages[0] and not rank):
+                        found = self._place(fingerprint, peak.alignment, peak.trials * len(stage.steps))
+                        rough = peak.error or peak.alignment.warped
+                        yield stage, replace(found, error=peak.error) if rough else found
+                    if peak.log_p < _PROMISING:
+                        yield stage, self._refined(fingerprint, found, peak.error)
+                done += 1
+            yield stage, None
+
+    def settle(self, fingerprint: np.ndarray, found: Placement) -> Placement:
+        """Undo all that remains of a placement that is significant. Its score and trials stay as they are."""
+        alignment = found.alignment
+        if found.error is not None:
+            alignment = refine(self.levelled, fingerprint, alignment, found.error)
+        alignment = settle(self.levelled, fingerprint, alignment)
+        pce = (
+            found.pce
+            if alignment == found.alignment
+            else self._pce(alignment, alignment.project(fingerprint))
+        )
+        window, ignored = self._window, self._ignored
+        if window and self._border_holds_pattern(alignment.project(fingerprint)):
+            window, ignored = None, self.hints.leave_out
+        if window and alignment.warped and np.mean(self._border) < 0.05:
+            window = None  # A sliver of filled corners.
+        if alignment.warped and (filled := filled_corners(self.analysis.grey)).any():
+            ignored = _union(ignored, filled)
+        return replace(
+            found, alignment=replace(alignment, window=window, ignored=ignored), pce=pce, error=None
+        )
+
+    def _place(self, fingerprint: np.ndarray, alignment: Alignment, trials: float) -> Placement:
+        projected = alignment.project(fingerprint)
+        if _is_only_turned(alignment):
+            return Placement(alignment, *correlate(self.weighted, projected), trials)
+        score = correlate(self.levelled, emphasise(projected, alignment.scale)).score
+        return Placement(alignment, self._pce(alignment, projected), score, trials)
+
+    def _pce(self, alignment: Alignment, projected: np.ndarray) -> float:
+        resaved = not _is_only_turned(alignment) and alignment.scale > 0.8
+        return correlate(self.weighted, soften(projected) if resaved else projected).pce
+
+    def _refined(self, fingerprint: np.ndarray, rough: Placement, error: float) -> Placement:
+        """Each parameter is charged for every half pixel within the distance that the photo's points moved."""
+        alignment = refine(self.levelled, fingerprint, rough.alignment, error)
+        points = corners(self._window or (0, 0, self.shape[1], self.shape[0]))
+        points = np.vstack([points, (points + points.mean(0)) / 2])
+        moved = np.abs(alignment.to_sensor(points) - rough.alignment.to_sensor(points)).max()
+        general = alignment.lens or any(alignment.homography[6:])
+        freedom = (3 + 4 * moved * min(alignment.scale, 1)) ** (GENERAL.size if general else 4)
+        return replace(self._place(fingerprint, alignment, rough.trials), freedom=float(freedom))
+
+    def _border_holds_pattern(self, projected: np.ndarray) -> bool:
+        """Then it was only a blank stripe across the picture."""
+        return correlate(levelled_residual(self.analysis) * self._border, emphasise(projected)).score > 5
+
+    def _blank(self, plane: np.ndarray) -> np.ndarray:
+        if self._ignored is not None:
+            plane[self._ignored] = 0
+        return plane
 
 
-def quick_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
-    """Everything but crop and resize together, as far as the sizes allow.
+def _union(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    return second if first is None else first if second is None else first | second
 
-    If `thorough`, even a photo of the frame's size is not assumed to be unresized.
-    """
-    try_whole, freedom = (_try_resizes, _POLISH_TRIALS) if thorough else (_try_turns, 1)
-    whole = [code for code in TURNS if turned_shape(shape, code) == frame]
-    rest = [code for code in TURNS if code not in whole]
-    resized = [code for code in rest if _is_resized_frame(turned_shape(shape, code), frame)]
-    cropped = [code for code in rest if _lowest_scale(shape, frame, code) <= 1]
-    turned = [code for code in whole if code != 1]
-    places = sum(math.prod(np.subtract(frame, turned_shape(shape, code)) + 1.0) for code in cropped)
-    stages = [
-        Stage("as stored", (1 in whole) * freedom, partial(try_whole, [1])),
-        Stage("rotated or mirrored", len(turned) * freedom, partial(try_whole, turned)),
-        Stage("resized, in any orientation", len(resized) * _POLISH_TRIALS, partial(_try_resizes, resized)),
-        Stage("cropped, in any orientation", places, partial(_try_crops, cropped)),
+
+def _is_only_turned(alignment: Alignment) -> bool:
+    return not alignment.resized and alignment.box == (0, 0, alignment.frame[1], alignment.frame[0])
+
+
+def _through(view: _View, step: Step, levelled: np.ndarray, fingerprint: np.ndarray) -> list[Peak]:
+    """Run a step on a view, and express its peaks for the whole photo."""
+    seen = warp(levelled, partial(transform, np.linalg.inv(view.matrix)), view.shape)
+    zoom = 1 / Alignment.of_matrix(levelled.shape, view.shape, view.matrix).scale
+    return [
+        replace(peak, alignment=peak.alignment.through(view.matrix, levelled.shape), error=peak.error / zoom)
+        for peak in step(seen, fingerprint)
     ]
-    if any(_lowest_scale(shape, frame, code) > 1 - _ASPECT_TOLERANCE for code in cropped):
-        stages[2:] = stages[3], stages[2]  # A thin crop would pass for a resize, in part of the photo.
-    return [stage for stage in stages if stage.trials]
-
-
-def slow_stages(shape: Shape, frame: Shape, *, thorough: bool) -> list[Stage]:
-    """Crop and resize together: first unturned, which is usual, and then turned."""
-    if thorough or math.prod(frame) <= _AFFORDABLE_FRAME:
-        families = {"cropped and resized": [1], "cropped, resized and rotated or mirrored": list(TURNS)[1:]}
-    else:
-        families = {"cropped and resized": [1], "cropped, resized and rotated by 90°": [6, 8]}
-    stages = []
-    for name, family in families.items():
-        if codes := [code for code in family if _lowest_scale(shape, frame, code) <= LARGEST_SCALE * _SLACK]:
-            trials = sum(_count_crops_and_resizes(shape, frame, code) for code in codes)
-            stages.append(Stage(name, trials, partial(_try_crops_and_resizes, codes)))
-    return stages
-
-
-def unbend(residual: np.ndarray, weighted: np.ndarray, fingerprint: np.ndarray, flat: Placement) -> Placement:
-    """Add the bend of a lens correction, if one clearly shows. Its score pays for the 10,000 bends tried."""
-    if (bend := lens.find_bend(residual, flat.alignment.project(fingerprint))) is None:
-        return flat
-    alignment = replace(flat.alignment, bend=tuple(bend))
-    pce, score = correlate(weighted, alignment.project(fingerprint))
-    return Placement(alignment, pce, math.sqrt(max(max(score, 0) ** 2 - 2 * math.log(1e4), 0)))
-
-
-def _lowest_scale(shape: tuple[int, ...], frame: tuple[int, ...], orientation: int) -> float:
-    """The scale at which the photo just fits in the frame."""
-    height, width = turned_shape(shape, orientation)
-    return max(height / frame[0], width / frame[1])
-
-
-def _scale_range(shape: tuple[int, ...], frame: tuple[int, ...], orientation: int) -> tuple[float, float]:
-    return max(_lowest_scale(shape, frame, orientation), SMALLEST_SCALE / _SLACK), LARGEST_SCALE * _SLACK
-
-
-def _count_crops_and_resizes(shape: Shape, frame: Shape, orientation: int) -> float:
-    """Every whole shift of a box of every whole length, times what refinement adds."""
-    (height, width), (lowest, highest) = (
-        turned_shape(shape, orientation),
-        _scale_range(shape, frame, orientation),
-    )
-    scales = max(shape) / np.arange(max(shape) / highest, max(shape) / lowest + 1)
-    places = (np.abs(frame[0] - height / scales) + 4) * (np.abs(frame[1] - width / scales) + 4)
-    return float(places.sum()) * _SUBPIXEL_TRIALS
-
-
-def _is_resized_frame(shape: Shape, frame: Shape) -> bool:
-    low, high = sorted((shape[0] / frame[0], shape[1] / frame[1]))
-    return low >= _SMALLEST_WHOLE_SCALE and high <= min(LARGEST_SCALE * _SLACK, low * (1 + _ASPECT_TOLERANCE))
-
-
-def _place(
-    weighted: np.ndarray, fingerprint: np.ndarray, orientation: int, box: Box | None = None
-) -> Placement:
-    """Measure one alignment; without a box, that of the whole frame."""
-    frame = turned_shape(fingerprint.shape, 1)
-    box = box or (0, 0, frame[1], frame[0])
-    alignment = Alignment(
-        shape=turned_shape(weighted.shape, 1),
-        frame=frame,
-        box=box,
-        orientation=orientation,
-    )
-    return Placement(alignment, *correlate(weighted, alignment.project(fingerprint)))
-
-
-def _try_turns(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Placement]:
-    yield max((_place(weighted, fingerprint, code) for code in codes), key=lambda finding: finding.pce)
-
-
-def _polish(weighted: np.ndarray, fingerprint: np.ndarray, rough: Placement) -> Placement:
-    """Refine an alignment, and keep the result if it is clearly better.
-
-    A scale that is slightly wrong still matches, but leaves the rest of the photo looking forged. Programs
-    also differ by up to a pixel in where they put the edges of a resized image.
-    """
-    code, soft = rough.alignment.orientation, soften(fingerprint)
-    box = refine(turn_back(weighted, code), soft, rough.alignment.box)
-    if np.allclose(box, rough.alignment.box, rtol=0, atol=0.2):
-        return rough
-    before, after = (_place(weighted, soft, code, edges).pce for edges in (rough.alignment.box, box))
-    return _place(weighted, fingerprint, code, box) if after > 1.04 * before + 15 else rough
-
-
-def _try_resizes(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Placement]:
-    (rough,) = _try_turns(codes, weighted, fingerprint)
-    yield _polish(weighted, fingerprint, rough) if rough.pce > _WORTH_POLISHING else rough
-
-
-def _try_crops(codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray) -> Iterator[Placement]:
-    fingerprint = soften(fingerprint)
-    frame = shifts.spectrum(fingerprint, shifts.fast_shape(fingerprint.shape))
-    find = partial(shifts.find_crop, weighted, frame, turned_shape(fingerprint.shape, 1))
-    # Each search holds three planes of the frame's size, so large frames get one at a time.
-    batch = len(codes) if fingerprint.size <= _AFFORDABLE_FRAME else 1
-    for start in range(0, len(codes), batch):
-        peak = max(parallel_map(find, codes[start : start + batch]), key=lambda peak: peak.score)
-        rough = _place(weighted, fingerprint, peak.orientation, peak.box)
-        yield _polish(weighted, fingerprint, rough) if rough.pce > USUAL_THRESHOLD else rough
-
-
-def _try_crops_and_resizes(
-    codes: list[int], weighted: np.ndarray, fingerprint: np.ndarray
-) -> Iterator[Placement]:
-    """Sweep the scales with the photo's centre: a small patch is quick, and a large one finds more."""
-    fingerprint = soften(fingerprint)
-    affordable = min(
-        max(weighted.shape), _LARGEST_PATCH, int(_SWEEP_BUDGET / (len(codes) + 1) / fingerprint.size)
-    )
-    for side in (
-        [_SMALL_PATCH, affordable] if affordable > 1.5 * _SMALL_PATCH else [max(_SMALL_PATCH, affordable)]
-    ):
-        peaks: list[shifts.Peak] = []
-        for family in filter(None, ([c for c in codes if c <= 4], [c for c in codes if c > 4])):
-            scales = _scale_range(weighted.shape, fingerprint.shape, family[0])
-            peaks += shifts.sweep_scales(weighted, fingerprint, family, side, scales)
-        for peak in sorted(peaks, key=lambda peak: -peak.score)[:_PROMISING]:
-            box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, peak.share)
-            finding = _place(weighted, fingerprint, peak.orientation, box)
-            yield _reconsider(weighted, fingerprint, finding) if finding.pce > USUAL_THRESHOLD else finding
-
-
-def _reconsider(weighted: np.ndarray, fingerprint: np.ndarray, finding: Placement) -> Placement:
-    """Seek the shift again with the whole photo: its centre may have been cloned from elsewhere in it."""
-    code, scale = finding.alignment.orientation, finding.alignment.scale
-    family = [other for other in TURNS if (other > 4) == (code > 4)]
-    peaks = shifts.sweep_scales(weighted, fingerprint, family, 2 * max(weighted.shape), (scale, scale))
-    peak = max(peaks, key=lambda peak: peak.score)
-    if peak.orientation == code and np.allclose(peak.box, finding.alignment.box, rtol=0, atol=3):
-        return finding
-    box = refine(turn_back(weighted, peak.orientation), fingerprint, peak.box, 0.5)
-    return max(finding, _place(weighted, fingerprint, peak.orientation, box), key=lambda one: one.pce)

@@ -1,107 +1,146 @@
-"""Finding where in a fingerprint a part of a photo lies, at one scale or at all of them."""
+"""Finding where in a fingerprint a photo lies: every shift, at each of some scales, angles and orientations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
-from prnuloc.geometry.alignment import Box
-from prnuloc.imaging.orientation import turn, turn_back
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.geometry.correlation import emphasise, fast_shape, log_p_value, spectrum
+from prnuloc.geometry.resampling import corners, rotation, scaling, shrink, transform, whole
+from prnuloc.imaging.orientation import turn, turn_back_matrix, turned_shape
 
-_SCALE_STEP = 2.6
-"""Between neighbouring scales, the pixels by which a patch's longer side grows."""
+_STEP = 2.6
+"""Working pixels by which the photo's longer side grows, or its ends part, from one trial to the next."""
+_BAND = 1.25
+"""The range of scales that one shrinking of photo and fingerprint serves."""
+_OVERHANG = 0.015
+"""Of the frame: how far a photo may lie beyond it."""
 
 
 @dataclass(frozen=True)
 class Peak:
-    """The best place for a photo."""
+    """The best of some alignments."""
 
     score: float
-    """The correlation in standard deviations of the other shifts."""
-    orientation: int
-    box: Box
-    """Where the whole photo then lies."""
-    share: float = 1.0
-    """Of the photo's longer side, that the correlation covered."""
+    """Its correlation, in standard deviations of the others'."""
+    trials: float
+    """Among how many it was the best."""
+    alignment: Alignment
+    error: float
+    """Pixels of the photo by which it may be off, since it was sought on a coarse grid."""
+
+    @property
+    def log_p(self) -> float:
+        """ln of the chance that an unrelated sensor's best would be as good."""
+        return log_p_value(self.score, self.trials)
 
 
-def fast_shape(shape: tuple[int, ...]) -> Shape:
-    """The smallest size that holds `shape` and transforms fast."""
-    return cv2.getOptimalDFTSize(shape[0]), 2 * cv2.getOptimalDFTSize((shape[1] + 1) // 2)
+Step = Callable[[np.ndarray, np.ndarray], list[Peak]]
+"""A part of a search, given the levelled residual and the fingerprint."""
 
 
-def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
-    if plane.shape != shape:
-        padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
-        plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
-    return cv2.dft(plane)
+@dataclass(frozen=True)
+class Sweep:
+    """Every shift of a photo, at a range of scales and of angles, in orientations that agree in shape.
 
-
-def find_crop(weighted: np.ndarray, frame: np.ndarray, frame_shape: Shape, orientation: int) -> Peak:
-    """The best shift that keeps an unresized photo inside a fingerprint, whose `spectrum` is `frame`."""
-    patch = turn_back(weighted, orientation)
-    room = frame_shape[0] - patch.shape[0], frame_shape[1] - patch.shape[1]
-    score, top, left = _best_shift(frame, spectrum(patch, frame.shape), (0, 0), room)
-    return Peak(score, orientation, (left, top, left + patch.shape[1], top + patch.shape[0]))
-
-
-def sweep_scales(
-    weighted: np.ndarray,
-    fingerprint: np.ndarray,
-    orientations: Sequence[int],
-    side: int,
-    scales: tuple[float, float],
-) -> list[Peak]:
-    """The best place of the photo at each orientation, and each of many scales in a range.
-
-    Only a central patch is correlated, of at most `side` pixels of photo or sensor, whichever are larger.
-    Either all or none of the orientations must swap height and width.
+    To save time, photo and fingerprint are shrunk to a resolution, in working pixels for each of the sensor.
+    The time goes as its cube, so the whole photo at a low resolution shows more than a patch at a high one.
     """
-    photo = cv2.transpose(weighted) if orientations[0] > 4 else weighted
-    frame, size = np.array(fingerprint.shape), np.array(photo.shape)
-    padded = fast_shape(fingerprint.shape)
-    # Mirroring the fingerprint once spares transforming every resized patch in every orientation.
-    mirrorings = {code: {5: 1, 6: 4, 7: 3, 8: 2}.get(code, code) for code in orientations}
-    spectra = {code: spectrum(turn(fingerprint, mirroring), padded) for code, mirroring in mirrorings.items()}
 
-    def try_scale(scale: float) -> list[Peak]:
-        margins = np.maximum(size - int(side * max(scale, 1)), 0) // 2
-        patch = photo[margins[0] : size[0] - margins[0], margins[1] : size[1] - margins[1]]
-        if scale > 1.2:
-            patch = cv2.GaussianBlur(patch, (5, 5), 0.4 * math.sqrt(scale**2 - 1))
-        patch = cv2.resize(patch, None, fx=1 / scale, fy=1 / scale, interpolation=cv2.INTER_CUBIC)
-        transformed = spectrum(patch[: frame[0], : frame[1]], padded)
-        # The shifts of the patch that keep the whole photo inside the frame, give or take rounding.
-        room, share = frame - size / scale, side * max(scale, 1) / size.max()
-        first = np.maximum(margins / scale - 2, 0).astype(int)
-        last = np.ceil(margins / scale + np.maximum(room, 0) + 1).astype(int)
-        peaks = []
-        for code, mirroring in mirrorings.items():
-            score, *shift = _best_shift(spectra[code], transformed, first.tolist(), last.tolist())
-            corner = shift - margins / scale
-            top, left = np.where([mirroring in (3, 4), mirroring in (2, 3)], room - corner, corner).tolist()
-            bottom, right = ((top, left) + size / scale).tolist()
-            peaks.append(Peak(score, code, (left, top, right, bottom), share))
-        return peaks
+    shape: Shape
+    codes: Sequence[int]
+    lowest: float
+    highest: float
+    tilt: float = 0.0
+    """The largest angle either way, in radians."""
 
-    grid = [scales[0]]
-    while grid[-1] < scales[1]:
-        grid.append(grid[-1] * (1 + _SCALE_STEP / min(side, size.max() / max(grid[-1], 1))))
-    return [peak for peaks in parallel_map(try_scale, grid) for peak in peaks]
+    def cost(self, resolution: float) -> float:
+        """In Fourier transforms of the whole fingerprint."""
+        bands = self._bands(resolution)
+        return (1 + len(self.codes)) * sum(
+            len(scales) * len(angles) * used**2 for scales, angles, used in bands
+        )
+
+    def steps(self, resolution: float = 1.0) -> list[Step]:
+        """One for each band of scales, from the lowest; none if the range is empty."""
+        return [partial(_sweep, self.codes, *band) for band in self._bands(resolution)]
+
+    def _bands(self, resolution: float) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+        count = max(math.ceil(math.log(self.highest / self.lowest, _BAND)), 1) * (self.lowest <= self.highest)
+        for band in range(count):
+            low, high = (self.lowest * (self.highest / self.lowest) ** (n / count) for n in (band, band + 1))
+            used = min(resolution, low, 1)
+            longest, shortest = max(self.shape) * used / low, max(self.shape) * used / high
+            lengths = np.linspace(longest, shortest, max(math.ceil((longest - shortest) / _STEP), 1), False)
+            angles = np.linspace(-self.tilt, self.tilt, 2 * math.ceil(self.tilt * longest / _STEP) + 1)
+            yield low * (longest / lengths), angles, used
 
 
-def _best_shift(
-    frame: np.ndarray, patch: np.ndarray, first: Sequence[int], last: Sequence[int]
-) -> tuple[float, int, int]:
-    """Score, row and column of the highest correlation between two shifts, from two spectra."""
-    surface = cv2.mulSpectrums(frame, patch, 0, conjB=True)
-    cv2.idft(surface, surface, flags=cv2.DFT_REAL_OUTPUT)
-    _, peak, _, (left, top) = cv2.minMaxLoc(surface[first[0] : last[0] + 1, first[1] : last[1] + 1])
-    some = surface[::7]
-    floor = cv2.norm(some) / math.sqrt(some.size)
-    return peak / floor if floor else 0.0, top + first[0], left + first[1]
+def _sweep(
+    codes: Sequence[int],
+    scales: np.ndarray,
+    angles: np.ndarray,
+    resolution: float,
+    levelled: np.ndarray,
+    fingerprint: np.ndarray,
+) -> list[Peak]:
+    """The best peak in each orientation. The fingerprint is turned, so that each view is transformed once."""
+    factor = resolution / float(scales[0])
+    photo, pattern = shrink(levelled, factor), emphasise(shrink(fingerprint, resolution), resolution)
+    frame = np.array(turned_shape(pattern.shape, codes[0]))
+    slack = np.ceil(_OVERHANG * frame).astype(int) + 1
+    # Shifts count from the furthest that the photo may start before the frame.
+    before = slack + np.maximum(np.subtract(photo.shape, frame), 0)
+    padded = fast_shape(tuple(np.maximum(frame, photo.shape).tolist()))
+
+    def transform_frame(code: int) -> np.ndarray:
+        plane = np.zeros(padded, np.float32)
+        plane[: frame[0], : frame[1]] = turn(pattern, code)
+        return cv2.dft(np.roll(plane, before, (0, 1)))
+
+    def try_scale(view: np.ndarray, onto: np.ndarray, ratio: float) -> list[tuple[float, int, np.ndarray]]:
+        if ratio != 1:
+            view = cv2.resize(view, None, fx=ratio, fy=ratio, interpolation=cv2.INTER_CUBIC)
+        seen = spectrum(view[: padded[0], : padded[1]], padded)
+        rows, columns = np.minimum(before + np.maximum(frame - view.shape, 0) + slack + 1, padded).tolist()
+
+        def try_code(frame_spectrum: np.ndarray) -> tuple[float, int, np.ndarray]:
+            surface = cv2.mulSpectrums(frame_spectrum, seen, 0, conjB=True)
+            surface = cv2.idft(surface, surface, cv2.DFT_REAL_OUTPUT, rows)[:rows]
+            _, peak, _, place = cv2.minMaxLoc(surface[:, :columns])
+            some = surface[:: max(rows // 32, 1)]
+            score = peak * math.sqrt(some.size) / (cv2.norm(some) + 1e-30)
+            return score, rows * columns, scaling(ratio, place - before[::-1]) @ onto
+
+        return parallel_map(try_code, spectra)
+
+    def try_angle(angle: float) -> list[list[tuple[float, int, np.ndarray]]]:
+        view, onto = _tilt(photo, angle) if angle else (photo, np.eye(3))
+        return parallel_map(partial(try_scale, view, onto), (scales[0] / scales).tolist())
+
+    spectra = parallel_map(transform_frame, codes)
+    found = [row for rows in parallel_map(try_angle, angles.tolist()) for row in rows]
+    exact = len(found) == 1 and factor == resolution == 1
+    peaks = []
+    for code, column in zip(codes, zip(*found, strict=True), strict=True):
+        score, _, onto = max(column, key=lambda one: one[0])
+        matrix = scaling(1 / resolution) @ turn_back_matrix(tuple(frame), code) @ onto @ scaling(factor)
+        alignment = Alignment.of_matrix(levelled.shape, fingerprint.shape, matrix)
+        trials = len(codes) * sum(one[1] for one in column)
+        peaks.append(Peak(score, trials, alignment, 0 if exact else alignment.scale / resolution))
+    return peaks
+
+
+def _tilt(plane: np.ndarray, angle: float) -> tuple[np.ndarray, np.ndarray]:
+    """A plane rotated on a canvas that holds it, and the matrix that takes its points there."""
+    outline = transform(rotation(angle), corners(whole(plane.shape)))
+    onto = scaling(1, -outline.min(0)) @ rotation(angle)
+    by_centres = scaling(1, (-0.5, -0.5)) @ onto @ scaling(1, (0.5, 0.5))
+    size = np.ceil(np.ptp(outline, axis=0)).astype(int).tolist()
+    return cv2.warpAffine(plane, by_centres[:2], size, flags=cv2.INTER_CUBIC), onto

@@ -73,6 +73,13 @@ def turned_shape(shape: tuple[int, ...], orientation: int) -> tuple[int, int]:
     return (shape[1], shape[0]) if orientation > 4 else (shape[0], shape[1])
 
 
+def turn_back_matrix(shape: tuple[int, ...], orientation: int) -> np.ndarray:
+    """The 3 x 3 matrix that takes (x, y, 1) in a turned image of this shape to where `turn_back` puts it."""
+    transpose, down, across = _STEPS[orientation]
+    matrix = np.array([[across, 0, shape[1] * (across < 0)], [0, down, shape[0] * (down < 0)], [0, 0, 1.0]])
+    return matrix[[1, 0, 2]] if transpose else matrix
+
+
 def upright_box(
     box: tuple[int, int, int, int], shape: tuple[int, int], orientation: int
 ) -> tuple[int, int, int, int]:

@@ -1,13 +1,11 @@
 """Checks of a questioned photo against the references: is it one of them, and was it shot like them?"""
 
-import cv2
 import numpy as np
 
 from prnuloc.camera.model import CameraModel
 from prnuloc.camera.references import is_copy, sample_points
 from prnuloc.errors import PhotoError
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.correlation import correlate
 from prnuloc.imaging.photo import Photo
 
 _COPY_MARGIN = 0.05
@@ -55,18 +53,6 @@ def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera
         )
 
 
-def score_without_scene(photo: Photo, weighted: np.ndarray, projected: np.ndarray) -> float:
-    """An upper limit for `Correlation.score`, from the evidence of the photo's smoother areas.
-
-    A fingerprint keeps traces of its references' scenes, and a search can align those with another camera's
-    photo of the same place. That evidence lies on edges. A sensor pattern keeps most of its score when
-    edges are weighted down, so the limit is twice what is left.
-    """
-    green = photo.pixels[..., photo.pixels.shape[2] // 2].astype(np.float32)
-    roughness = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 1.5)), (9, 9))
-    return 2 * correlate(weighted / (np.square(roughness) + 1), projected).score
-
-
 def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
     """Cautions, by name: that the photo is a reference, or that its EXIF settings are far from theirs."""
     shot, references, flags = photo.metadata, camera.references, {}
@@ -88,7 +74,7 @@ def exif_flags(photo: Photo, camera: CameraModel) -> dict[str, str]:
     if usual := _beyond(shot.digital_zoom and max(shot.digital_zoom, 1), list(zooms), _ZOOM_RATIO):
         flags["digital-zoom"] = (
             f"Taken with a digital zoom of {shot.digital_zoom:g}, the references with {usual}: "
-            "zoom crops and resizes the pattern, which only search 'full' undoes."
+            "zoom crops and resizes the pattern, and weakens it."
         )
     modes = sorted({one.shooting_mode or "standard" for one in references})
     if modes and shot.shooting_mode and shot.shooting_mode not in modes:

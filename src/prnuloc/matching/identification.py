@@ -2,36 +2,40 @@
 
 import math
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, get_args, overload
-
-import numpy as np
 
 from prnuloc.arguments import checks_arguments
 from prnuloc.camera.model import CameraModel, as_model
 from prnuloc.enrolment.own_share import without_own_share
 from prnuloc.errors import ModelError, PhotoError, SettingsError
-from prnuloc.geometry.alignment import Alignment, dimensions
+from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import (
     FALSE_MATCHES,
     SMALLEST_SIDE,
     log_p_value,
     threshold,
-    weighted_residual,
 )
-from prnuloc.geometry.search import LARGEST_SCALE, Placement, Stage, fits, quick_stages, slow_stages, unbend
+from prnuloc.geometry.hints import NO_HINTS, Hints
+from prnuloc.geometry.search import Placement, Subject
+from prnuloc.geometry.wording import dimensions
 from prnuloc.imaging.photo import Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
-from prnuloc.matching.copies import exif_flags, refuse_copy, refuse_reference, score_without_scene
+from prnuloc.matching.copies import exif_flags, refuse_copy, refuse_reference
 from prnuloc.noise.residual import Analysis, analyse
+from prnuloc.progress import Progress, silent
 from prnuloc.settings import NoiseSettings, Search
 
 CameraSource = CameraModel | str | os.PathLike[str]
 
 _SUGGESTIVE = math.log(0.001)
 """Without a match, a less simple alignment is reported only at a p-value below this."""
+_SHARED = (
+    "The PCE is high, but partly through block patterns that cameras share, "
+    "or scene detail in the references; the rest is not significant."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,10 +59,12 @@ class Match:
     """The kinds of alignment that were tried, in order."""
     flags: dict[str, str]
     """Cautions by name, each with its explanation."""
+    hints: Hints = field(default=NO_HINTS, compare=False, repr=False)
+    """What the examiner gave the search."""
 
     def to_dict(self) -> dict[str, Any]:
         """In types that JSON can hold."""
-        return vars(self) | {
+        return {name: value for name, value in vars(self).items() if name != "hints"} | {
             "alignment": self.alignment.to_dict() if self.matched else {"description": "none found"},
             "searched": list(self.searched),
             "flags": dict(self.flags),
@@ -66,30 +72,49 @@ class Match:
 
 
 @overload
-def identify(photo: PhotoSource, camera: CameraSource, *, search: Search = "auto") -> Match: ...  # type: ignore[overload-overlap]
+def identify(  # type: ignore[overload-overlap]
+    photo: PhotoSource,
+    camera: CameraSource,
+    *,
+    search: Search = ...,
+    hints: Hints = ...,
+    progress: Progress = ...,
+) -> Match: ...
 @overload
 def identify(
-    photo: PhotoSource, camera: Iterable[CameraSource], *, search: Search = "auto"
+    photo: PhotoSource,
+    camera: Iterable[CameraSource],
+    *,
+    search: Search = ...,
+    hints: Hints = ...,
+    progress: Progress = ...,
 ) -> list[Match]: ...
 @checks_arguments("photo", "camera")
 def identify(
-    photo: PhotoSource, camera: CameraSource | Iterable[CameraSource], *, search: Search = "auto"
+    photo: PhotoSource,
+    camera: CameraSource | Iterable[CameraSource],
+    *,
+    search: Search = "auto",
+    hints: Hints = NO_HINTS,
+    progress: Progress = silent,
 ) -> Match | list[Match]:
-    """Test whether a camera took a photo, undoing rotation, mirroring, cropping and resizing.
+    """Test whether a camera took a photo, undoing what was done to its geometry.
 
     Parameters
     ----------
     photo : a path or an array
     camera : a model or its path; or several, for a list of matches with the likeliest first.
         Models given by path are loaded one at a time.
-    search : ``"none"`` tries the photo only as stored. ``"quick"`` adds the 8 orientations, each with any
-        crop or a resize of the whole frame. ``"full"`` adds crop and resize together, which takes seconds.
-        ``"auto"`` is ``"full"`` for one camera and a photo of another size, and otherwise ``"quick"``.
+    search : ``"none"`` tries the photo only as stored. ``"quick"`` adds borders and the 8 orientations, each
+        with a crop or a resize. ``"auto"`` adds straightening, zoom, keystone, lens correction, stabilisation,
+        and crop with resize; among several cameras, only if none matches without. ``"full"`` tries harder.
+    hints : where to start, and what to leave out
+    progress : called during long searches
 
     Raises
     ------
     PhotoError
-        If the photo is unreadable, is a copy of a reference, or has a size that no camera can explain.
+        If the photo is unreadable, is a copy of a reference, or has a size that the search cannot explain.
     """
     single = isinstance(camera, CameraModel | str | os.PathLike) or not isinstance(camera, Iterable)
     cameras: list[Any] = [camera] if single else list(camera)  # type: ignore[arg-type]
@@ -98,105 +123,127 @@ def identify(
     questioned = read_photo(photo)
 
     @cache
-    def residuals(settings: NoiseSettings) -> tuple[np.ndarray, np.ndarray]:
-        analysis = analyse(questioned.pixels, settings)
-        return analysis.residual, weighted_residual(analysis)
+    def subject(settings: NoiseSettings) -> Subject:
+        return Subject(analyse(questioned.pixels, settings), hints)
 
-    def compare(source: CameraSource) -> Match:
+    def compare(source: CameraSource, slow: bool) -> Match:
         model = without_own_share(questioned, as_model(source))
-        stages = _plan(questioned, model, search, len(cameras))
-        if not stages:
+        if not _can_search(questioned, model, search, hints):
             return _unsearched(questioned, model, search)
-        return _search(questioned, *residuals(model.noise), model, stages, len(cameras))
+        return _search(questioned, subject(model.noise), model, search, progress, len(cameras), slow=slow)
 
-    matches = sorted(map(compare, cameras), key=lambda m: (not m.searched, not m.matched, m.p_value, -m.pce))
-    if not matches[0].searched:
-        raise PhotoError(f"{questioned.name}: {matches[0].flags['size']}")
-    return matches[0] if single else matches
+    quick_first = search == "auto" and len(cameras) > 1
+    matches = [compare(source, not quick_first) for source in cameras]
+    for index in sorted(range(len(cameras)), key=lambda index: matches[index].p_value) if quick_first else ():
+        if not any(match.matched for match in matches):
+            matches[index] = compare(cameras[index], True)
+    matches.sort(key=lambda match: (not match.searched, not match.matched, match.p_value, -match.pce))
+    return _searched(questioned, matches[0]) if single else [_searched(questioned, matches[0]), *matches[1:]]
 
 
-def check_photo(photo: Photo, camera: CameraModel, *, search: Search = "auto") -> None:
+def check_photo(
+    photo: Photo, camera: CameraModel, *, search: Search = "auto", hints: Hints = NO_HINTS
+) -> None:
     """Raise the `PhotoError` that needs no residual: for a reference's pixels, or for an impossible size."""
-    if not _plan(photo, camera, search, 1):
-        raise PhotoError(f"{photo.name}: {_size_problem(photo, camera, search)}")
+    if not _can_search(photo, camera, search, hints):
+        _searched(photo, _unsearched(photo, camera, search))
 
 
 def match_analysis(
-    photo: Photo, analysis: Analysis, camera: CameraModel, *, search: Search = "auto"
+    photo: Photo,
+    analysis: Analysis,
+    camera: CameraModel,
+    *,
+    search: Search = "auto",
+    hints: Hints = NO_HINTS,
+    progress: Progress = silent,
 ) -> Match:
     """`identify` for one camera, from an analysis that was made with the camera's noise settings."""
-    check_photo(photo, camera, search=search)
-    stages = _plan(photo, camera, search, 1)
-    return _search(photo, analysis.residual, weighted_residual(analysis), camera, stages, 1)
+    check_photo(photo, camera, search=search, hints=hints)
+    return _searched(photo, _search(photo, Subject(analysis, hints), camera, search, progress, 1))
 
 
-def _plan(photo: Photo, camera: CameraModel, search: Search, cameras: int) -> list[Stage]:
+def _can_search(photo: Photo, camera: CameraModel, search: Search, hints: Hints) -> bool:
     if search not in get_args(Search):
         raise SettingsError(f"search is one of {', '.join(get_args(Search))}, not {search!r}")
+    hints.check(photo.shape, photo.name)
     refuse_reference(photo, camera)
-    if min(photo.shape) < SMALLEST_SIDE:
-        return []
-    stages = quick_stages(photo.shape, camera.shape, thorough=search == "full")
-    if search == "none":
-        return stages[:1] if photo.shape == camera.shape else []
-    if search == "full" or (
-        search == "auto" and cameras == 1 and sorted(photo.shape) != sorted(camera.shape)
-    ):
-        stages += slow_stages(photo.shape, camera.shape, thorough=search == "full")
-    return stages
+    fits = search != "none" or hints.places_photo or photo.shape == camera.shape
+    return fits and min(photo.shape) >= SMALLEST_SIDE
+
+
+def _searched(photo: Photo, match: Match) -> Match:
+    if not match.searched:
+        raise PhotoError(f"{photo.name}: {match.flags['size']}")
+    return match
 
 
 def _search(
     photo: Photo,
-    residual: np.ndarray,
-    weighted: np.ndarray,
+    subject: Subject,
     camera: CameraModel,
-    stages: list[Stage],
+    search: Search,
+    progress: Progress,
     cameras: int,
+    *,
+    slow: bool = True,
 ) -> Match:
     """Run the stages until one matches. Each gets an equal share of the error rate, however many were run."""
+    planned = subject.plan(camera.shape, search)
+    if not (stages := [stage for stage in planned if slow or not stage.slow]):
+        return _unsearched(photo, camera, search)
 
-    def log_p(stage: Stage, finding: Placement) -> float:
-        return log_p_value(finding.score, stage.trials * len(stages) * cameras)
+    def log_p(one: Placement) -> float:
+        return log_p_value(one.score, one.trials * one.freedom * len(planned) * cameras)
 
-    flags = exif_flags(photo, camera)
-    found: list[tuple[Stage, Placement]] = []
-    for stage, finding in ((s, f) for s in stages for f in s.run(weighted, camera.fingerprint)):
-        if stage is stages[0]:
-            finding = unbend(residual, weighted, camera.fingerprint, finding)
-        if high := finding.pce >= threshold(stage.trials * cameras):
-            alignment = finding.alignment
-            refuse_copy(photo, residual, alignment, camera)
-            if alignment.cropped or alignment.resized:
-                limit = score_without_scene(photo, weighted, alignment.project(camera.fingerprint))
-                finding = replace(finding, score=min(finding.score, limit))
-        found.append((stage, finding))
-        if matched := high and log_p(stage, finding) <= math.log(FALSE_MATCHES):
+    def high(one: Placement) -> bool:
+        return one.pce >= threshold(one.trials * cameras)
+
+    found: list[Placement] = []
+    searched, matched = [], False
+    for stage, placement in subject.placements(camera.fingerprint, stages, progress):
+        searched.append(stage.name)
+        if placement is None:
+            continue
+        if significant := log_p(placement) <= math.log(FALSE_MATCHES):
+            placement = subject.settle(camera.fingerprint, placement)
+        if high(placement):
+            refuse_copy(photo, subject.analysis.residual, placement.alignment, camera)
+        found.append(placement)
+        if matched := significant and high(placement):
             break
-    else:
-        stage, finding = min(found, key=lambda pair: log_p(*pair))
-        if log_p(stage, finding) > _SUGGESTIVE:
-            stage, finding = max(
-                (pair for pair in found if pair[0] is stages[0]), key=lambda pair: pair[1].pce
-            )
-    if not matched and finding.pce >= threshold(stage.trials * cameras):
-        flags["shared-artefacts"] = (
-            "The PCE is high, but partly through block patterns that cameras share, "
-            "or scene detail in the references; the rest is not significant."
-        )
-    if matched and finding.alignment.bend:
-        flags["lens-correction"] = "The whole frame was bent, as by a lens correction, and that was undone."
+    best = found[-1] if matched else min(found, key=log_p)
+    if log_p(best) > _SUGGESTIVE:
+        best = found[0]
+    flags = exif_flags(photo, camera)
+    if matched:
+        flags |= dict(_cautions(best.alignment, subject.hints))
+    elif high(best):
+        flags["shared-artefacts"] = _SHARED
     return Match(
         camera=camera.name,
         camera_sha256=camera.sha256,
         matched=matched,
-        pce=finding.pce,
-        threshold=threshold(stage.trials * cameras),
-        p_value=max(math.exp(log_p(stage, finding)), 1e-300),
-        alignment=finding.alignment,
-        searched=tuple(dict.fromkeys(stage.name for stage, _ in found)),
+        pce=best.pce,
+        threshold=threshold(best.trials * cameras),
+        p_value=max(math.exp(log_p(best)), 1e-300),
+        alignment=best.alignment,
+        searched=tuple(dict.fromkeys(searched)),
         flags=flags,
+        hints=subject.hints,
     )
+
+
+def _cautions(alignment: Alignment, hints: Hints) -> Iterator[tuple[str, str]]:
+    if alignment.lens:
+        yield "lens-correction", "The whole frame was bent, as by a lens correction, and that was undone."
+    if alignment.layers:
+        yield (
+            "merged-frames",
+            "Parts of the photo hold the pattern a few pixels away, as when a phone merges frames. A clone from so near would look the same.",
+        )
+    if hints.leave_out is not None:
+        yield "left-out", f"The examiner left out {hints.leave_out.mean():.1%} of the photo."
 
 
 def _unsearched(photo: Photo, camera: CameraModel, search: Search) -> Match:
@@ -207,9 +254,7 @@ def _unsearched(photo: Photo, camera: CameraModel, search: Search) -> Match:
         pce=0.0,
         threshold=threshold(1),
         p_value=1.0,
-        alignment=Alignment(
-            shape=photo.shape, frame=camera.shape, box=(0, 0, camera.shape[1], camera.shape[0])
-        ),
+        alignment=Alignment.of_box(photo.shape, camera.shape),
         searched=(),
         flags={"size": _size_problem(photo, camera, search)},
     )
@@ -218,10 +263,8 @@ def _unsearched(photo: Photo, camera: CameraModel, search: Search) -> Match:
 def _size_problem(photo: Photo, camera: CameraModel, search: Search) -> str:
     if min(photo.shape) < SMALLEST_SIDE:
         cause = f"a photo needs at least {SMALLEST_SIDE} px a side"
-    elif not fits(photo.shape, camera.shape):
-        cause = f"no crop or enlargement up to {LARGEST_SCALE:g}x explains that"
     else:
-        cause = f"search {search!r} does not cover that here; use search 'full'"
+        cause = f"search {search!r} does not cover that here; use search 'auto'"
     return (
         f"the photo is {dimensions(photo.shape)} and {camera.name} takes {dimensions(camera.shape)}; {cause}"
     )

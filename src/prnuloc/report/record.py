@@ -11,6 +11,7 @@ import numpy as np
 
 from prnuloc.clues.evidence_model import shipped
 from prnuloc.files import printable
+from prnuloc.geometry.hints import NO_HINTS, Hints
 from prnuloc.imaging.photo import Photo
 from prnuloc.matching.identification import Match
 from prnuloc.result import ErrorRates, Result
@@ -44,10 +45,11 @@ def localization_request(
     search: Search | None = None,
     case: str | None = None,
     examiner: str | None = None,
+    hints: Hints = NO_HINTS,
 ) -> Record:
     """Everything but the photo that a result depends on, as a record holds it."""
     return {
-        **identification_request([camera_sha256], search),
+        **identification_request([camera_sha256], search, hints),
         "method": method,
         "settings": json.loads(json.dumps(asdict(settings))),
         "case": case and printable(case),
@@ -55,9 +57,12 @@ def localization_request(
     }
 
 
-def identification_request(cameras_sha256: Iterable[str], search: Search | None) -> Record:
+def identification_request(
+    cameras_sha256: Iterable[str], search: Search | None, hints: Hints = NO_HINTS
+) -> Record:
     """Everything but the photo that a ranking of cameras depends on."""
-    return {**program(), "cameras": sorted(set(cameras_sha256)), "search": search}
+    given = {"hints": recorded} if (recorded := hints.to_dict()) else {}
+    return {**program(), "cameras": sorted(set(cameras_sha256)), "search": search, **given}
 
 
 def requested_settings(request: Record) -> Settings:

@@ -1,0 +1,73 @@
+"""Once a photo is known to match: undoing whatever still displaces the pattern in part of it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from prnuloc.geometry.alignment import Alignment
+from prnuloc.geometry.layers import find_layers, has_layers
+from prnuloc.geometry.models import GENERAL, SMOOTH
+from prnuloc.geometry.nearby import REACH
+from prnuloc.geometry.refinement import Fit, add_field, close_in, grow, simplify
+from prnuloc.geometry.warps import find_warps
+
+_PARTIAL, _WIDE = 0.45, 0.75
+"""The `Fit.coverage` below which a search for another warp starts, and at which it ends."""
+
+
+def refine(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, error: float) -> Alignment:
+    """The simplest alignment that fits best near one that may be off by `error` pixels."""
+    return simplify(_grown(levelled, fingerprint, rough, error), rough)
+
+
+def settle(levelled: np.ndarray, fingerprint: np.ndarray, alignment: Alignment) -> Alignment:
+    """Refine a matching alignment, and add a field and layers as needed. A look at large tiles spares most."""
+    coarse = Fit.of(levelled, fingerprint, alignment, 128 if levelled.size > 5e5 else 32, REACH)
+    partial = coarse.coverage < (_WIDE if alignment.warped else _PARTIAL)
+    bent = partial or coarse.could_improve(GENERAL) or coarse.could_improve(SMOOTH)
+    if not (bent or has_layers(coarse.surfaces, _reach(alignment))):
+        return alignment
+    fit = _grown(levelled, fingerprint, alignment, 0)
+    if partial and fit.coverage < _WIDE:
+        fit = _seek_rival(fit, alignment)
+    stiff = fit.under(simplify(fit, alignment))
+    smooth = add_field(stiff)
+    best = _layered(stiff)
+    if smooth is not stiff and (rival := _layered(smooth)).outweighs(best):
+        best = rival
+    return best.alignment
+
+
+def _reach(alignment: Alignment) -> int:
+    """In the photo's pixels. A clone may have been made before the photo was shrunk."""
+    return round(REACH * min(alignment.scale, 1))
+
+
+def _layered(fit: Fit) -> Fit:
+    fine = Fit.of(
+        fit.levelled, fit.fingerprint, fit.alignment, 28 if fit.levelled.size < 4e6 else 60, REACH + 2
+    )
+    layers = find_layers(fine.surfaces, _reach(fit.alignment))
+    return fit.under(replace(fit.alignment, layers=layers)) if layers else fit
+
+
+def _grown(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, error: float) -> Fit:
+    fit = Fit.of(levelled, fingerprint, rough)
+    return grow(close_in(fit, error) if error else fit, GENERAL)
+
+
+def _seek_rival(fit: Fit, start: Alignment) -> Fit:
+    """Search the small warps for one that holds more widely.
+
+    It must also hold where `start` does, or a large clone could take over the alignment.
+    """
+    held = fit.surfaces.centres[fit.under(start).strengths() > 0]
+    peaks = sorted(find_warps(fit.levelled, fit.fingerprint, start), key=lambda peak: -peak.score)
+    for peak in peaks[:2]:
+        if peak.log_p < math.log(0.01) and fit.coverage < _WIDE:
+            rival = _grown(fit.levelled, fit.fingerprint, peak.alignment, 0)
+            apart = np.hypot(*(rival.alignment.to_sensor(held) - start.to_sensor(held)).T)
+            if rival.score > 1.1 * fit.score + 1 and apart.min(initial=REACH) < REACH / 4:
+                fit = rival
+    return fit
