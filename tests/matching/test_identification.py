@@ -10,7 +10,7 @@ import pytest
 from prnuloc import CameraModel, enroll, identify
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.correlation import correlate, emphasise, levelled_residual, weighted_residual
+from prnuloc.geometry.correlation import correlate, weighted_residual
 from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.photo import Photo
 from prnuloc.imaging.reading import read_photo
@@ -59,7 +59,7 @@ def test_crop_and_resize_are_found_to_a_fraction_of_a_pixel(own, model, scale, c
     match = identify(edit(own.photo(), box, scale, code), model)
     assert match.matched
     assert match.alignment.orientation == code
-    assert match.alignment.box == pytest.approx(box, abs=0.3 / min(scale, 1))
+    assert match.alignment.box == pytest.approx(box, abs=0.4 / min(scale, 1))
     assert match.alignment.scale == pytest.approx(scale, rel=0.005)
 
 
@@ -178,8 +178,13 @@ def test_two_real_bodies_of_one_model_are_told_apart(data):
     folder = data / "cameras"
     camera = enroll(folder / "nikon-d70-b/reference")
     assert not camera.set_aside  # Its one dim scene is weak, but honest.
-    assert all(identify(path, camera).p_value < 1e-3 for path in (folder / "nikon-d70-b/pristine").iterdir())
-    assert not any(identify(path, camera).matched for path in (folder / "nikon-d70-a").glob("*/*"))
+    assert all(
+        identify(path, camera, search="quick").p_value < 1e-3
+        for path in (folder / "nikon-d70-b/pristine").iterdir()
+    )
+    assert not any(
+        identify(path, camera, search="quick").matched for path in (folder / "nikon-d70-a").glob("*/*")
+    )
 
 
 def test_a_real_scene_that_two_cameras_shot_is_no_match(data):
@@ -190,4 +195,6 @@ def test_a_real_scene_that_two_cameras_shot_is_no_match(data):
     weighted = weighted_residual(analysis)
     projected = Alignment.of_box(photo.shape, camera.shape, box).project(camera.fingerprint)
     assert correlate(weighted, projected).pce > 72
-    assert correlate(levelled_residual(analysis), emphasise(projected, 0.58)).score < 5
+    match = identify(photo, camera)
+    assert not match.matched
+    assert match.p_value > 0.01

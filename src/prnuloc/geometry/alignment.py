@@ -155,7 +155,7 @@ class Alignment:
         x, y = (np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows
         points = self.to_sensor(np.stack(np.meshgrid(x, y), -1) * self.shape[::-1])
         places = (points / self.frame[::-1] * zones.shape[1::-1] - 0.5).astype(np.float32)
-        return cv2.remap(zones, *cv2.split(places), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(zones, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def block_offset(self, side: int) -> Shape:
         """How far the photo's top and left edges lie inside the sensor's blocks; 0 if it was resized."""

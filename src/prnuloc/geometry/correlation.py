@@ -49,8 +49,7 @@ def weighted_residual(analysis: Analysis) -> np.ndarray:
 def levelled_residual(analysis: Analysis) -> np.ndarray:
     """r·√I over the local variance, H x W float32: what searches correlate.
 
-    A fingerprint keeps traces of its references' scenes, and a search could align those with another
-    camera's photo of the same place. That evidence lies on edges, which count for little here.
+    Its noise is nearly even, so that small parts of it give normal scores.
     """
     residual, grey = analysis.residual, analysis.grey
     height, width = residual.shape
@@ -64,8 +63,8 @@ def levelled_residual(analysis: Analysis) -> np.ndarray:
 
     variance = cv2.GaussianBlur(np.vstack(for_bands(energy, height, 64)), (3, 3), 0.8)
     sample = variance[::4, ::4]
-    variance += np.median(np.append(sample[sample > 0.01], np.float32(0.01)))
-    weights = cv2.resize(1 / variance, None, fx=4, fy=4)
+    floor = float(np.median(np.append(sample[sample > 0.01], 0.01)))
+    weights = cv2.resize(1 / (variance + floor), None, fx=4, fy=4)
 
     def level(start: int, stop: int) -> None:
         band = np.sqrt(grey[start:stop], out=levelled[start:stop])
@@ -74,6 +73,12 @@ def levelled_residual(analysis: Analysis) -> np.ndarray:
 
     for_bands(level, height, 64)
     return levelled
+
+
+def smoothness(grey: np.ndarray) -> np.ndarray:
+    """Weights that fall from 1 in plain areas towards 0 on edges and texture, H x W float32."""
+    roughness = cv2.blur(np.abs(grey - cv2.GaussianBlur(grey, (9, 9), 1.5)), (9, 9))
+    return 1 / (np.square(roughness) + 1)
 
 
 def soften(pattern: np.ndarray) -> np.ndarray:

@@ -138,4 +138,4 @@ def _checked_mask(given: ArrayLike | str | os.PathLike[str]) -> np.ndarray:
     return mask != 0
 
 
-NO_HINTS = Hints()
+NO_HINTS: Hints = Hints()

@@ -23,7 +23,7 @@ class Nearby(NamedTuple):
 def strongest_nearby(
     weighted: np.ndarray, projected: np.ndarray, region: np.ndarray, reach: int = REACH
 ) -> Nearby:
-    """Correlate a region (H x W bool) of a weighted residual with the projected fingerprint at small shifts."""
+    """Correlate a region (H x W bool) of a weighted residual with the fingerprint at small shifts."""
     left, top, width, height = cv2.boundingRect(region.view(np.uint8))
     if not width:
         return Nearby(0.0, (0, 0))

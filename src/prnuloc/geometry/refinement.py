@@ -1,7 +1,7 @@
 """From an alignment that holds roughly, or in part of the photo, to one that holds all over it.
 
-The fit leans on the tiles in which the pattern shows, and grows outward from them. Pasted areas and areas that
-are still out of step have no say in it.
+The fit leans on the tiles in which the pattern shows, and grows outward from them. Pasted areas and areas
+that are still out of step have no say in it.
 """
 
 import math
@@ -150,7 +150,7 @@ class _Climb:
         return precision
 
     def leap(self, precision: np.ndarray, rng: np.random.Generator) -> None:
-        """Try far steps in the directions that the tiles in step leave open, and keep one that clearly gains."""
+        """Try far steps in the directions that the tiles in step leave open; keep one that gains."""
         spread = np.linalg.inv(np.linalg.cholesky(precision))
         steps = rng.standard_normal((400, len(spread))) @ spread * np.geomspace(0.5, 12, 400)[:, None]
         self.choose(self.position + steps, 0.5)
@@ -186,7 +186,7 @@ class _Climb:
 
 
 def close_in(fit: Fit, error: float) -> Fit:
-    """Correct shift, zoom and tilt by trying them all, for an alignment that is off by up to `error` pixels."""
+    """Correct shift, zoom and tilt by trying them all, for an alignment off by up to `error` pixels."""
     surfaces, steps = fit.surfaces, np.linspace(-error, error, 7)
     weights = surfaces.variances + 1e-30
     offsets = surfaces.centres - np.average(surfaces.centres, 0, weights)
@@ -223,7 +223,7 @@ def grow(fit: Fit, model: Model) -> Fit:
 
 
 def simplify(fit: Fit, start: Alignment) -> Alignment:
-    """The simplest alignment that fits as well: `start`, whole pixels, the whole frame, or a simpler model."""
+    """The simplest alignment that fits as well: whole pixels, the whole frame, `start`, or a lesser model."""
     found, points, strengths = fit.alignment, fit.surfaces.centres, fit.strengths()
     if not strengths.any():
         return start

@@ -51,7 +51,7 @@ def warp(
     def warp_band(start: int, stop: int) -> None:
         places = cv2.resize(nodes[start // _NODE : stop // _NODE + 3], None, fx=_NODE, fy=_NODE)
         inner = places[_NODE : _NODE + stop - start, _NODE : _NODE + shape[1]]
-        cv2.remap(plane, inner, None, how, out[start:stop])  # type: ignore[call-overload]
+        cv2.remap(plane, inner, None, how, out[start:stop])
 
     for_bands(warp_band, shape[0])
     return out

@@ -14,6 +14,7 @@ from prnuloc.geometry.correlation import (
     correlate,
     emphasise,
     levelled_residual,
+    smoothness,
     soften,
     weighted_residual,
 )
@@ -130,40 +131,59 @@ class Subject:
             yield stage, None
 
     def settle(self, fingerprint: np.ndarray, found: Placement) -> Placement:
-        """Undo all that remains of a placement that is significant. Its score and trials stay as they are."""
-        alignment = found.alignment
+        """Undo all that remains of a placement that is significant. Its score cannot gain by that."""
+        alignment, pce, score = found.alignment, found.pce, found.score
         if found.error is not None:
             alignment = refine(self.levelled, fingerprint, alignment, found.error)
-        alignment = settle(self.levelled, fingerprint, alignment)
-        pce = (
-            found.pce
-            if alignment == found.alignment
-            else self._pce(alignment, alignment.project(fingerprint))
-        )
+        if (alignment := settle(self.levelled, fingerprint, alignment)) != found.alignment:
+            projected = alignment.project(fingerprint)
+            pce, score = self._pce(alignment, projected), min(score, self._score(alignment, projected))
         window, ignored = self._window, self._ignored
         if window and self._border_holds_pattern(alignment.project(fingerprint)):
             window, ignored = None, self.hints.leave_out
-        if window and alignment.warped and np.mean(self._border) < 0.05:
+        if (
+            window
+            and alignment.warped
+            and (window[2] - window[0]) * (window[3] - window[1]) > 0.95 * self.weighted.size
+        ):
             window = None  # A sliver of filled corners.
         if alignment.warped and (filled := filled_corners(self.analysis.grey)).any():
             ignored = _union(ignored, filled)
         return replace(
-            found, alignment=replace(alignment, window=window, ignored=ignored), pce=pce, error=None
+            found,
+            alignment=replace(alignment, window=window, ignored=ignored),
+            pce=pce,
+            score=score,
+            error=None,
         )
 
     def _place(self, fingerprint: np.ndarray, alignment: Alignment, trials: float) -> Placement:
         projected = alignment.project(fingerprint)
         if _is_only_turned(alignment):
             return Placement(alignment, *correlate(self.weighted, projected), trials)
-        score = correlate(self.levelled, emphasise(projected, alignment.scale)).score
-        return Placement(alignment, self._pce(alignment, projected), score, trials)
+        return Placement(
+            alignment, self._pce(alignment, projected), self._score(alignment, projected), trials
+        )
+
+    def _score(self, alignment: Alignment, projected: np.ndarray) -> float:
+        """At most twice the score that is left when edges are weighted down.
+
+        A fingerprint keeps traces of its references' scenes, and a search can align those with another
+        camera's photo of the same place. That evidence lies on edges; a sensor's pattern does not.
+        """
+        pattern = emphasise(projected, alignment.scale)
+        return min(correlate(self.levelled, pattern).score, 2 * correlate(self._plain_parts, pattern).score)
+
+    @cached_property
+    def _plain_parts(self) -> np.ndarray:
+        return self.levelled * smoothness(self.analysis.grey)
 
     def _pce(self, alignment: Alignment, projected: np.ndarray) -> float:
         resaved = not _is_only_turned(alignment) and alignment.scale > 0.8
         return correlate(self.weighted, soften(projected) if resaved else projected).pce
 
     def _refined(self, fingerprint: np.ndarray, rough: Placement, error: float) -> Placement:
-        """Each parameter is charged for every half pixel within the distance that the photo's points moved."""
+        """Each parameter is charged for every half pixel within the distance that the photo moved."""
         alignment = refine(self.levelled, fingerprint, rough.alignment, error)
         points = corners(self._window or (0, 0, self.shape[1], self.shape[0]))
         points = np.vstack([points, (points + points.mean(0)) / 2])

@@ -22,7 +22,7 @@ def refine(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, erro
 
 
 def settle(levelled: np.ndarray, fingerprint: np.ndarray, alignment: Alignment) -> Alignment:
-    """Refine a matching alignment, and add a field and layers as needed. A look at large tiles spares most."""
+    """Refine a matching alignment, with a field and layers as needed. A look at large tiles spares most."""
     coarse = Fit.of(levelled, fingerprint, alignment, 128 if levelled.size > 5e5 else 32, REACH)
     partial = coarse.coverage < (_WIDE if alignment.warped else _PARTIAL)
     bent = partial or coarse.could_improve(GENERAL) or coarse.could_improve(SMOOTH)

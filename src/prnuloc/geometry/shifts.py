@@ -1,4 +1,4 @@
-"""Finding where in a fingerprint a photo lies: every shift, at each of some scales, angles and orientations."""
+"""Where in a fingerprint a photo lies: every shift, at each of some scales, angles and orientations."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -26,9 +26,9 @@ _STRAIGHTENING, _ANY_TILT = math.radians(5.2), math.radians(15.2)
 _BUDGET, _FULL_BUDGET = 330.0, 8000.0
 """Fourier transforms of the whole fingerprint for all sweeps. 80 take about as long as a plain residual."""
 _WARPS_COST = 80.0
-_SMALL_FRAME = 1.5e6
+_SMALL_FRAME = 6e5
 """Pixels. Smaller frames get the budget of this one."""
-_CARE = {(1,): 1.0, (6, 8): 0.72, (3, 2, 4): 0.5, (5, 7): 0.5}
+_CARE: dict[tuple[int, ...], float] = {(1,): 1.0, (6, 8): 0.72, (3, 2, 4): 0.5, (5, 7): 0.5}
 """Orientations that agree in shape, and their relative resolution in the default search."""
 
 
@@ -104,8 +104,8 @@ def _sweeps(shape: Shape, frame: Shape, *, full: bool) -> list[Stage]:
         return Sweep(shape, codes, max(fitting[codes[0]] * overhang, SMALLEST_SCALE), LARGEST_SCALE, tilt)
 
     unturned, *turned = ((resizing(codes), 1.5 if full else care) for codes, care in _CARE.items())
-    tilted = [(1, 3), (6, 8)] if full else [(1,)]
-    families = {
+    tilted: list[tuple[int, ...]] = [(1, 3), (6, 8)] if full else [(1,)]
+    families: dict[str, list[tuple[Sweep, float]]] = {
         "cropped and resized": [unturned],
         "tilted and cropped": [(Sweep(shape, c, 1, 1, tilt), 1 + full) for c in tilted if fitting[c[0]] < 1],
         "cropped, resized and rotated or mirrored": turned,

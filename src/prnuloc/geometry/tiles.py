@@ -24,7 +24,7 @@ class Surfaces:
 
     @classmethod
     def measure(cls, levelled: np.ndarray, pattern: np.ndarray, side: int, reach: int) -> "Surfaces":
-        """Correlate two H x W planes. In tiles of 128 px or more shifts wrap around, which costs them little."""
+        """Correlate two H x W planes. In tiles of 128 px or more shifts wrap around, at little loss."""
         rows, columns = (-(-length // side) for length in levelled.shape)
         margin, span = reach * (side < 128), 2 * reach + 1
         size = 2 * cv2.getOptimalDFTSize(side // 2 + margin)
@@ -69,7 +69,7 @@ class Surfaces:
         return np.sum(sums, axis=0) / np.sqrt(self.variances.sum() + 1e-30)
 
     def pool(self, values: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
-        """Standard scores of N or N x M values over the tiles within a radius, and their standard deviations."""
+        """Standard scores of N or N x M values over the tiles within a radius, and the deviations."""
         # A sliver of a tile, at an edge, is far from normal.
         floor = 0.25 * np.median(np.append(self.variances[self.variances > 0], 1e-30))
         deviations = np.sqrt(_box_sums(self.variances.clip(floor), self.grid, radius)).astype(np.float32)

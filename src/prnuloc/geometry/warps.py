@@ -67,7 +67,7 @@ def _whole_frame_warps(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray
     signs = np.array(list(product((1, 0, -1), repeat=8)))[: 3**8 // 2]
     diagonal = (np.abs(signs[:, ::2]) == np.abs(signs[:, 1::2])).all(1)
     mixed = signs[diagonal] * np.tile(np.divide(shape[::-1], max(shape)), 4)
-    # Editors add a zoom that hides the corners: to an edge that was narrowed, a tilted view, or a lens's bend.
+    # Editors add a zoom that hides the corners: to a narrowed edge, a tilted view, or a lens's bend.
     inward = -np.sign(frame)
     edges = [(inward * np.outer(np.isin(range(4), pair), axis)).ravel() for pair, axis in _EDGES]
     views = (
@@ -93,7 +93,8 @@ def _richest_blocks(surfaces: Surfaces, side: int, count: int) -> list[np.ndarra
     tiles = np.arange(len(surfaces.values)).reshape(surfaces.grid)
     squares = np.lib.stride_tricks.sliding_window_view(tiles, np.minimum(side, surfaces.grid).tolist())
     squares = squares.reshape(-1, *squares.shape[2:])
-    evidence, blocks = surfaces.variances.copy(), []
+    evidence = surfaces.variances.copy()
+    blocks: list[np.ndarray] = []
     while len(blocks) < count and evidence.sum() > 0.2 * surfaces.variances.sum():
         blocks.append(squares[evidence[squares].sum((1, 2)).argmax()])
         evidence[blocks[-1]] = 0

@@ -15,7 +15,7 @@ _RINGING = 7.0
 
 
 def find_window(grey: np.ndarray) -> Window | None:
-    """The box around the busiest part whose sides are straight edges with one noiseless colour beyond them."""
+    """The box around the busiest part whose sides are straight edges with a blank colour beyond."""
     height, width = grey.shape
     if not any(_is_blank(line).any() for line in (grey[[0, -1]], grey[:, [0, -1]].T)):
         return None

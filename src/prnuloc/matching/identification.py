@@ -106,8 +106,8 @@ def identify(
     camera : a model or its path; or several, for a list of matches with the likeliest first.
         Models given by path are loaded one at a time.
     search : ``"none"`` tries the photo only as stored. ``"quick"`` adds borders and the 8 orientations, each
-        with a crop or a resize. ``"auto"`` adds straightening, zoom, keystone, lens correction, stabilisation,
-        and crop with resize; among several cameras, only if none matches without. ``"full"`` tries harder.
+        with a crop or a resize. ``"auto"`` adds straightening, zoom, small warps, and crop with resize;
+        among several cameras, only if none matches without. ``"full"`` tries harder.
     hints : where to start, and what to leave out
     progress : called during long searches
 
@@ -196,6 +196,9 @@ def _search(
     def log_p(one: Placement) -> float:
         return log_p_value(one.score, one.trials * one.freedom * len(planned) * cameras)
 
+    def significant(one: Placement) -> bool:
+        return log_p(one) <= math.log(FALSE_MATCHES)
+
     def high(one: Placement) -> bool:
         return one.pce >= threshold(one.trials * cameras)
 
@@ -205,12 +208,11 @@ def _search(
         searched.append(stage.name)
         if placement is None:
             continue
-        if significant := log_p(placement) <= math.log(FALSE_MATCHES):
+        if significant(placement):
             placement = subject.settle(camera.fingerprint, placement)
-        if high(placement):
-            refuse_copy(photo, subject.analysis.residual, placement.alignment, camera)
         found.append(placement)
-        if matched := significant and high(placement):
+        if matched := significant(placement) and high(placement):
+            refuse_copy(photo, subject.analysis.residual, placement.alignment, camera)
             break
     best = found[-1] if matched else min(found, key=log_p)
     if log_p(best) > _SUGGESTIVE:
@@ -240,7 +242,8 @@ def _cautions(alignment: Alignment, hints: Hints) -> Iterator[tuple[str, str]]:
     if alignment.layers:
         yield (
             "merged-frames",
-            "Parts of the photo hold the pattern a few pixels away, as when a phone merges frames. A clone from so near would look the same.",
+            "Parts of the photo hold the pattern a few pixels away, as when a phone merges frames. "
+            "A clone from so near would look the same.",
         )
     if hints.leave_out is not None:
         yield "left-out", f"The examiner left out {hints.leave_out.mean():.1%} of the photo."
