@@ -24,7 +24,7 @@ from prnuloc.compute import parallel_map, thread_count
 from prnuloc.enrolment.fingerprint import FingerprintSums
 from prnuloc.enrolment.leave_one_out import Check, advise, check
 from prnuloc.enrolment.selection import Candidate, Selection
-from prnuloc.errors import PhotoError, SettingsError
+from prnuloc.errors import PhotoError
 from prnuloc.geometry.correlation import SMALLEST_SIDE, correlate, threshold, weighted_residual
 from prnuloc.grouping.sketch import Sketch
 from prnuloc.imaging.discovery import find_photos
@@ -84,8 +84,6 @@ def enroll(
     ModelError
         If fewer than two photos are usable, or it is unclear which of two devices is meant.
     """
-    if not isinstance(settings, NoiseSettings):
-        raise SettingsError(f"enrolment takes NoiseSettings, not {type(settings).__name__}")
     sources, foreign = _list_photos(paths), _list_photos(others)
     if not sources:
         raise PhotoError("no photos given")
@@ -168,7 +166,7 @@ class _Passes:
             )
 
         def measure_one(member: Candidate) -> tuple[_Measurement, fitting.Moments]:
-            analysis = self._reread(member, members[member])
+            analysis = self._reread(member, members[member], cleaned=True)
             fingerprint = self.sums.fingerprint(without=analysis)
             analysis = replace(analysis, channels=None)
             outcome = check(analysis, fingerprint)
@@ -232,14 +230,14 @@ class _Passes:
         if items:
             self._progress(stage, len(items), len(items))
 
-    def _analyse(self, pixels: np.ndarray) -> Analysis:
-        return analyse(pixels, self._settings, keep_channels=True)
+    def _analyse(self, pixels: np.ndarray, cleaned: bool = False) -> Analysis:
+        return analyse(pixels, self._settings, keep_channels=True, cleaned=cleaned)
 
-    def _reread(self, member: Candidate, orientation: int) -> Analysis:
+    def _reread(self, member: Candidate, orientation: int, *, cleaned: bool = False) -> Analysis:
         photo = read_photo(member.source)
         if photo.file_sha256 != member.file_sha256:
             raise PhotoError(f"{member.name}: the file changed during enrolment")
-        return self._analyse(turn_back(photo.pixels, orientation))
+        return self._analyse(turn_back(photo.pixels, orientation), cleaned)
 
     def _add(self, member: Candidate, orientation: int, analysis: Analysis) -> None:
         if not self._summed:

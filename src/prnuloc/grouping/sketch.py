@@ -8,6 +8,7 @@ import numpy as np
 from prnuloc.compute import kernel
 from prnuloc.decision import Shape
 from prnuloc.imaging.orientation import TURNS, then, turn
+from prnuloc.noise.cleanup import clean
 from prnuloc.noise.residual import analyse
 
 SIDE = 1408
@@ -80,12 +81,12 @@ class Sketch:
 
     @classmethod
     def of(cls, pixels: np.ndarray, side: int = SIDE, residual: np.ndarray | None = None) -> "Sketch":
-        """Sketch a photo, with its `residual` if that is at hand."""
+        """Sketch a photo, with its uncleaned `residual` if that is at hand."""
         height, width = pixels.shape[:2]
         window, orientation = _window((height, width), side), 8 if height > width else 1
         middle = pixels[window]
         grey = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else middle[..., 0].copy()
-        noise = analyse(grey[..., None]).residual if residual is None else residual[window]
+        noise = analyse(grey[..., None]).residual if residual is None else clean(residual[window])
         noise = turn(_even_out(noise), orientation)
         return cls(
             clear_signs(noise),

@@ -1,5 +1,6 @@
 """Removing from a residual or fingerprint the patterns that cameras of one model share."""
 
+import cv2
 import numpy as np
 from scipy import fft
 
@@ -68,27 +69,32 @@ def _flatten_spectrum(tile: np.ndarray) -> None:
     """Shrink the DFT's magnitudes in place. The tile is padded with zeros to a size that transforms fast."""
     rows, columns = tile.shape
     height, width = fft.next_fast_len(rows), 2 * fft.next_fast_len((columns + 1) // 2, real=True)
-    spectrum = np.zeros((height, width // 2 + 1), np.complex64)
-    shrunk = np.empty_like(spectrum)
-
-    def forward(start: int, stop: int) -> float:
-        band = tile[start:stop]
-        spectrum[start:stop] = fft.rfft(band, width)
-        return float(np.einsum("ij,ij->", band, band))
-
-    def backward(start: int, stop: int) -> None:
-        tile[start:stop] = fft.irfft(shrunk[start:stop], width)[:, :columns]
-
     # The mean power of an unnormalised DFT is the signal's energy.
-    energy = sum(for_bands(forward, rows, 64))
+    energy = cv2.norm(tile, cv2.NORM_L2SQR)
     if energy < 1e-20:
         return
-    for_bands(lambda a, b: np.copyto(spectrum[:, a:b], fft.fft(spectrum[:, a:b], axis=0)), spectrum.shape[1])
-    for_bands(
-        lambda a, b: _shrink(spectrum.view(np.float32), a, b, energy, shrunk.view(np.float32)), height, 64
-    )
-    for_bands(lambda a, b: np.copyto(shrunk[:, a:b], fft.ifft(shrunk[:, a:b], axis=0)), spectrum.shape[1])
-    for_bands(backward, rows, 64)
+    # OpenCV packs a half spectrum into the signal's own shape. With one more column on each side, only its
+    # first and last columns must be unpacked to give pairs of real and imaginary parts throughout.
+    spectrum, shrunk = np.empty((2, height, width + 2), np.float32)
+    packed = spectrum[:, 1:-1]
+    packed[:rows, :columns], packed[rows:], packed[:, columns:] = tile, 0, 0
+    packed[:] = cv2.dft(packed, packed)
+    spectrum[:, :2], spectrum[:, -2:] = _unpack(packed[:, 0]), _unpack(packed[:, -1])
+    for_bands(lambda start, stop: _shrink(spectrum, start, stop, energy, shrunk), height, 64)
+    packed = shrunk[:, 1:-1]
+    packed[:, 0], packed[:, -1] = _pack(shrunk[:, :2]), _pack(shrunk[:, -2:])
+    tile[:] = cv2.idft(packed, packed, cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)[:rows, :columns]
+
+
+def _unpack(packed: np.ndarray) -> np.ndarray:
+    """The N x 2 parts of a real signal's spectrum, from Re 0, Re 1, Im 1, Re 2, Im 2 and so on."""
+    count = len(packed)
+    half = np.r_[packed[0], 0, packed[1:], [0] * (1 - count % 2)].reshape(-1, 2)
+    return np.vstack([half, half[(count - 1) // 2 : 0 : -1] * (1, -1)])
+
+
+def _pack(parts: np.ndarray) -> np.ndarray:
+    return np.r_[parts[0, 0], parts[1:].ravel()][: len(parts)]
 
 
 @vector_kernel

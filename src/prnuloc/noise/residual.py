@@ -1,7 +1,6 @@
 """A photo's noise residual, with the by-products that later stages need."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -22,18 +21,21 @@ class Analysis:
     pixels: np.ndarray
     grey: np.ndarray
     residual: np.ndarray
-    """The channels' noise, mixed to luma and cleaned."""
+    """The channels' noise, mixed to luma, and cleaned unless that was declined."""
     channels: np.ndarray | None
     """Each channel's noise before the clean-up, C x H x W, if it was asked for."""
     coarse: np.ndarray
     """The approximation band of `grey` after two levels."""
 
-    @cached_property
+    @property
     def highpass(self) -> np.ndarray:
         """The two finest wavelet levels of `grey`."""
-        half = wavelet.merge(self.coarse, wavelet.NO_DETAILS, wavelet.halved(self.grey.shape))
-        smooth = wavelet.merge(half, wavelet.NO_DETAILS, self.grey.shape)
-        return np.subtract(self.grey, smooth, out=smooth)
+        # Python 3.11's cached_property would make the threads of a batch take turns.
+        if "_highpass" not in vars(self):
+            half = wavelet.merge(self.coarse, wavelet.NO_DETAILS, wavelet.halved(self.grey.shape))
+            smooth = wavelet.merge(half, wavelet.NO_DETAILS, self.grey.shape)
+            vars(self)["_highpass"] = np.subtract(self.grey, smooth, out=smooth)
+        return vars(self)["_highpass"]
 
 
 @checks_arguments("pixels")
@@ -52,7 +54,11 @@ def noise_residual(pixels: np.ndarray, *, settings: NoiseSettings = NoiseSetting
 
 
 def analyse(
-    pixels: np.ndarray, settings: NoiseSettings = NoiseSettings(), *, keep_channels: bool = False
+    pixels: np.ndarray,
+    settings: NoiseSettings = NoiseSettings(),
+    *,
+    keep_channels: bool = False,
+    cleaned: bool = True,
 ) -> Analysis:
     """Filter validated pixels. Without `keep_channels`, one inverse transform serves all channels."""
     height, width, count = pixels.shape
@@ -78,7 +84,8 @@ def analyse(
     del plane
     mixed = _invert(details, shapes) if channels is None else np.einsum("c,cyx->yx", weights, channels)
     del details, noise
-    return Analysis(pixels=pixels, grey=grey, residual=clean(mixed), channels=channels, coarse=coarse)
+    residual = clean(mixed) if cleaned else mixed
+    return Analysis(pixels=pixels, grey=grey, residual=residual, channels=channels, coarse=coarse)
 
 
 def _invert(details: list[np.ndarray], shapes: list[tuple[int, int]]) -> np.ndarray:
