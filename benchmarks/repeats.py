@@ -57,8 +57,7 @@ def dataset(folder: str, models: str) -> None:
         photo, model = read_photo(path), prnuloc.CameraModel.load(Path(models, f"{camera.name}.prnu"))
         truth = read_photo(camera / "ground-truth" / f"{path.stem}.png").pixels[..., 0] > 0
         analysis, mask = analyse(photo.pixels), np.zeros(truth.shape, bool)
-        aligned = model.fingerprint.shape == truth.shape
-        fingerprint = model.fingerprint if aligned else np.zeros(truth.shape, np.float32)
+        fingerprint = prnuloc.identify(path, model, search="quick").alignment.project(model.fingerprint)
         for repeat in find_repeats(analysis):
             odds = which_is_copy(repeat, analysis, fingerprint)
             if abs(odds) < _DECIDED:

@@ -134,8 +134,11 @@ def test_small_and_flat_images_have_no_repeats(height, width, noise):
 
 
 @pytest.mark.parametrize(("quality", "step"), [(98, 2), (90, 3), (85, 4), (50, 6)])
-def test_the_rounding_noise_follows_the_jpeg_step(quality, step):
-    assert np.sqrt(12 * rounding_noise(saved(shot(), quality).grey) - 1) == pytest.approx(step, abs=0.6)
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (3, 6)])
+def test_the_rounding_noise_follows_the_jpeg_step(quality, step, top, left):
+    assert np.sqrt(12 * rounding_noise(saved(shot(), quality).grey[top:, left:]) - 1) == pytest.approx(
+        step, abs=0.6
+    )
 
 
 def test_threads_do_not_change_the_result(monkeypatch):

@@ -49,7 +49,22 @@ def local_energy(plane: np.ndarray) -> np.ndarray:
 
 
 def rounding_noise(grey: np.ndarray) -> float:
-    """The variance that JPEG added at low frequencies, from the steps at which DCT coefficients gather."""
+    """The variance that JPEG added at low frequencies, on the photo's own grid or on that before a crop."""
+    starts = {(0, 0), (_block_start(grey.T), _block_start(grey))}
+    step = max(_step(grey[top:, left:]) for top, left in starts)
+    # A photo that was resized since shows no steps, yet was rounded once.
+    return float(np.clip(step, 2, _COARSEST_STEP) ** 2 + 1) / 12
+
+
+def _block_start(grey: np.ndarray) -> int:
+    """The column, modulo 8, before which small jumps are commonest."""
+    rows = grey[:: max(len(grey) // 128, 1)]
+    jumps = np.minimum(np.abs(np.diff(rows)), 4).sum(0)
+    return (int(jumps[: len(jumps) // 8 * 8].reshape(-1, 8).sum(0).argmax()) + 1) % 8
+
+
+def _step(grey: np.ndarray) -> float:
+    """The typical step at whose multiples the low DCT coefficients of 8 x 8 blocks gather."""
     rows, columns = grey.shape[0] // 8, grey.shape[1] // 8
     stride = max(int(np.sqrt(rows * columns / 1500)), 1)
     blocks = grey[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8)[::stride, :, ::stride]
@@ -59,8 +74,7 @@ def rounding_noise(grey: np.ndarray) -> float:
     for step in range(2, 25):
         counted = sizes > step / 2
         steps[(np.cos(2 * np.pi / step * sizes) * counted).sum(0) > 0.4 * counted.sum(0) + 8] = step
-    # A photo that was cropped or resized since shows no steps, yet was rounded once.
-    return float(np.clip(np.median(steps), 2, _COARSEST_STEP) ** 2 + 1) / 12
+    return float(np.median(steps))
 
 
 def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> float:
