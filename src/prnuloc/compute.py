@@ -23,6 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _IMPORT = re.compile(r"(?:from|import) prnuloc\b([\w.]*)(?: import (\([^)]*|.*))?")
 _worker = threading.local()
+uncached: list[str] = []
+"""The kernels for whose code no folder is writable, so that each run compiles them anew."""
 
 
 @cache
@@ -59,7 +61,8 @@ def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No folder is writable, so each run compiles anew.
+    except RuntimeError:
+        uncached.append(function.__name__)
         return numba.njit(**options)(function)
 
 

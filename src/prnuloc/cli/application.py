@@ -21,6 +21,7 @@ _COMMANDS = {
     "localize": ("photos:localize", "Find the altered parts of each photo, and write reports."),
     "verify": ("verify:verify", "Check that a folder of results is as it was written."),
     "evaluate": ("evaluate:evaluate", "Score methods on a dataset with ground truth."),
+    "compile": ("demo:compile_kernels", "Compile all inner loops, so that no later command has to."),
 }
 _FAILURE, _USAGE = 1, 2
 

@@ -1,9 +1,11 @@
-"""The command that needs no files."""
+"""The commands that need no files."""
 
 from pathlib import Path
 
+from prnuloc import compute
 from prnuloc.cli.options import Common, Output, Overwrite
-from prnuloc.cli.terminal import print_json, progress_bars, say
+from prnuloc.cli.terminal import has_compiled, note, print_json, progress_bars, say
+from prnuloc.errors import OutputError
 
 
 def demo(
@@ -30,9 +32,22 @@ def demo(
     if common.json:
         paths = {name: str(path) for name, path in files.items()}
         print_json({"verdict": outcome.result.verdict, "f1": outcome.f1, **paths})
-        return
-    say(f"{outcome.photo}: {outcome.result.verdict}")
-    say(f"  {outcome.result.reason}")
-    say(f"  The marked area agrees with the true edit with an F1 score of {outcome.f1:.2f}.")
-    say(f"Result beside the truth: {files['comparison']}")
-    say(f"Report: {files['report']}")
+    else:
+        say(f"{outcome.photo}: {outcome.result.verdict}")
+        say(f"  {outcome.result.reason}")
+        say(f"  The marked area agrees with the true edit with an F1 score of {outcome.f1:.2f}.")
+        say(f"Result beside the truth: {files['comparison']}")
+        say(f"Report: {files['report']}")
+    if has_compiled() and not compute.uncached:
+        note("Compiling the rest, so that no later command has to.")
+        compile_kernels()
+
+
+def compile_kernels() -> None:
+    """Compile all inner loops for this machine, so that no later command has to."""
+    from prnuloc.rehearsal import rehearse
+
+    if compute.uncached:
+        raise OutputError("no cache folder is writable; set NUMBA_CACHE_DIR to one that is")
+    with progress_bars() as progress:
+        rehearse(progress)

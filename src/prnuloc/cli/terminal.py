@@ -125,8 +125,11 @@ def _noting_compilation() -> AbstractContextManager[Any]:
     return event.install_listener("numba:compile", Listener())
 
 
+def has_compiled() -> bool:
+    """Whether this run had to compile a kernel while it showed progress."""
+    return _note_compilation.cache_info().currsize > 0
+
+
 @cache
 def _note_compilation() -> None:
-    note(
-        "Compiling for this machine, which takes up to a minute. Later runs reuse it if a cache is writable."
-    )
+    note("Compiling for this machine, which takes up to a minute. `prnuloc compile` does it once for all.")

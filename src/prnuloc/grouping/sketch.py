@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from prnuloc.bits import count_ones
 from prnuloc.compute import kernel
 from prnuloc.decision import Shape
 from prnuloc.imaging.orientation import TURNS, then, turn
@@ -127,20 +128,11 @@ def best_agreement(choices: np.ndarray, other: np.ndarray) -> tuple[int, int, in
         positive, clear, total, opposite = choices[choice, 0], choices[choice, 1], 0, 0
         for i in range(len(clear)):
             both = clear[i] & other[1, i]
-            total += _ones(both)
-            opposite += _ones(both & (positive[i] ^ other[0, i]))
+            total += int(np.int64(count_ones(both)))
+            opposite += int(np.int64(count_ones(both & (positive[i] ^ other[0, i]))))
         if total - 2 * opposite > best[1]:
             best = (choice, total - 2 * opposite, total)
     return best
-
-
-@kernel
-def _ones(word: np.uint64) -> int:
-    """The number of set bits, in the form that the compiler turns into one instruction."""
-    u = np.uint64
-    word -= word >> u(1) & u(0x5555555555555555)
-    word = (word & u(0x3333333333333333)) + (word >> u(2) & u(0x3333333333333333))
-    return int(np.int64((word + (word >> u(4)) & u(0x0F0F0F0F0F0F0F0F)) * u(0x0101010101010101) >> u(56)))
 
 
 def _count(words: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from functools import cache
 import cv2
 import numpy as np
 
+from prnuloc.bits import count_ones
 from prnuloc.clues.displaced import NEAREST
 from prnuloc.clues.missing.cells import DCT
 from prnuloc.compute import for_bands, kernel, parallel_map, vector_kernel
@@ -143,15 +144,6 @@ def _transform_and_transpose(blocks: np.ndarray, result: np.ndarray) -> None:
 
 
 @kernel
-def _ones(word: np.uint64) -> np.uint64:
-    """The number of set bits, in the form that compilers turn into one instruction."""
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-
-
-@kernel
 def _compare(places: np.ndarray, codes: np.ndarray, chosen: np.ndarray, best: np.ndarray) -> None:
     """Lower `best` (differing bits << 34 | partner << 2 | flips) among codes that share the chosen bits.
 
@@ -184,7 +176,7 @@ def _compare(places: np.ndarray, codes: np.ndarray, chosen: np.ndarray, best: np
         for step in range(1, 2 * _BUCKET):
             others = ordered[first + step :]
             for i in range(len(own)):
-                near[i] = min(near[i], _ones(own[i] ^ others[i]) << np.uint64(8) | np.uint64(step))
+                near[i] = min(near[i], count_ones(own[i] ^ others[i]) << np.uint64(8) | np.uint64(step))
         for i in range(len(own)):
             differing, other = np.int64(near[i]) >> 8, first + i + (np.int64(near[i]) & 255)
             if differing <= _MOST_BITS and other < count:

@@ -58,7 +58,9 @@ class Segmenter:
 
     def _rgb(self) -> np.ndarray:
         pixels = as_bytes(self._pixels)
-        return pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2)
+        rgb = pixels.view() if pixels.shape[2] == 3 else pixels.repeat(3, axis=2)
+        rgb.flags.writeable = False  # One compiled version serves read-only and writable arrays.
+        return rgb
 
     def _integral(self) -> np.ndarray:
         with self._lock:
