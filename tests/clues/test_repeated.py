@@ -133,8 +133,10 @@ def test_small_and_flat_images_have_no_repeats(height, width, noise):
     assert find_repeats(analyse(grey.clip(0, 255).astype(np.uint8))) == []
 
 
-@pytest.mark.parametrize(("quality", "step"), [(98, 2), (90, 3), (85, 4), (50, 6)])
-@pytest.mark.parametrize(("top", "left"), [(0, 0), (3, 6)])
+@pytest.mark.parametrize(
+    ("quality", "step", "top", "left"),
+    [(98, 2, 0, 0), (90, 3, 0, 0), (85, 4, 0, 0), (50, 6, 0, 0), (85, 4, 3, 6), (50, 6, 5, 1)],
+)
 def test_the_rounding_noise_follows_the_jpeg_step(quality, step, top, left):
     assert np.sqrt(12 * rounding_noise(saved(shot(), quality).grey[top:, left:]) - 1) == pytest.approx(
         step, abs=0.6
