@@ -1,6 +1,12 @@
-"""Simulated photos and camera models for speed.py, made once for each size."""
+"""Photos and camera models for speed.py, made once.
+
+python -m benchmarks.speed_inputs FOLDER HEIGHT WIDTH     simulated
+python -m benchmarks.speed_inputs FOLDER CAMERA_FOLDER    real
+"""
 
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,30 +14,48 @@ import numpy as np
 import prnuloc
 from prnuloc.compute import for_bands
 from prnuloc.decision import Shape
+from prnuloc.imaging.discovery import find_photos
 from prnuloc.imaging.writing import as_bytes, encode_jpeg, encode_png
 from prnuloc.simulation.camera import SimulatedCamera
 from prnuloc.simulation.scenes import random_scene
 
-BATCH = 24
+_REAL_REFERENCES = 6
 _SCENE = (1080, 1920)
 _SEED = 2020
 _LAST = "dataset/camera/tampered-realistic/hard-0.jpg"
 """The photo that is written last."""
 
 
-def prepare(folder: Path, shape: Shape) -> None:
-    """Fill `folder` with reference/, forged.jpg, dataset/, camera.prnu and, at 2 MP, batch/, if missing."""
+def simulate(folder: Path, shape: Shape) -> None:
+    """Fill `folder` with reference/, questioned.jpg, dataset/ and camera.prnu, if they are missing."""
     if not (folder / _LAST).exists():
         _write_photos(folder, shape)
+    _link(_enrol(folder, "Simulated JPEG"), folder / "dataset" / "camera" / "camera.prnu")
+
+
+def borrow(folder: Path, camera: Path) -> None:
+    """Copy some of a real camera's references, and one other photo."""
+    (folder / "reference").mkdir(parents=True, exist_ok=True)
+    for photo in find_photos(camera / "reference")[:_REAL_REFERENCES]:
+        shutil.copyfile(photo, folder / "reference" / photo.name)
+    photo = find_photos(camera / "pristine")[0]
+    shutil.copyfile(photo, folder / f"questioned{photo.suffix}")
+    _enrol(folder, f"{camera.name}, {photo.suffix[1:].upper()}")
+
+
+def _enrol(folder: Path, name: str) -> Path:
     model, sources = folder / "camera.prnu", Path(prnuloc.__file__).parent.rglob("*.py")
     if not model.exists() or model.stat().st_mtime < max(path.stat().st_mtime for path in sources):
-        prnuloc.enroll(folder / "reference").save(model, overwrite=True)
-    _link(model, folder / "dataset" / "camera" / "camera.prnu")
+        camera = prnuloc.enroll(folder / "reference")
+        height, width = camera.shape
+        (folder / "title.txt").write_text(f"{name}, {height * width / 1e6:.2g} MP ({width} x {height})")
+        camera.save(model, overwrite=True)
+    return model
 
 
 def _write_photos(folder: Path, shape: Shape) -> None:
     height, width = shape
-    for number in range(10 if height * width < 5e6 else 4):
+    for number in range(10 if height * width < 5e6 else 4 if height * width < 2e7 else 2):
         scene = _scene(shape, number) if number % 2 else np.full((*shape, 3), 150 + 5 * number, np.uint8)
         _write(folder / "reference" / f"{number}.jpg", encode_jpeg(_shoot(scene, number), 95))
     scene = _scene(shape, 100)
@@ -39,12 +63,9 @@ def _write_photos(folder: Path, shape: Shape) -> None:
     pixels[edit] = _shoot(scene[edit][:, ::-1], 101)
     truth = np.zeros(shape, bool)
     truth[edit] = True
-    _write(folder / "forged.jpg", encode_jpeg(pixels, 95))
+    _write(folder / "questioned.jpg", encode_jpeg(pixels, 95))
     _write(folder / "dataset" / "camera" / "ground-truth" / "hard-0.png", encode_png(truth))
-    if shape == _SCENE:
-        for number in range(BATCH):
-            _write(folder / "batch" / f"{number}.jpg", encode_jpeg(pixels, 95))
-    _link(folder / "forged.jpg", folder / _LAST)
+    _link(folder / "questioned.jpg", folder / _LAST)
 
 
 def _scene(shape: Shape, number: int) -> np.ndarray:
@@ -71,3 +92,11 @@ def _link(source: Path, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     os.link(source, path)
+
+
+if __name__ == "__main__":
+    where, *given = sys.argv[1:]
+    if len(given) == 2:
+        simulate(Path(where), (int(given[0]), int(given[1])))
+    else:
+        borrow(Path(where), Path(given[0]))
