@@ -127,7 +127,8 @@ def overall(bench: Bench, sizes: list[str], *, cold: bool) -> Iterator[str]:
     yield f"| `prnuloc --help` | {min(bench.prnuloc('--help') for _ in range(3)).seconds:.2f} s |"
     yield f"| start-up of `localize` | {start_up.seconds - bench.api(default, '0.3').seconds:.2f} s |"
     for row in ("residual", default) if {"2", "50"} <= set(sizes) else ():
-        yield f"| `{row}`: time a pixel at 50 MP over that at 2 MP | {per_pixel(row, '50') / per_pixel(row, '2'):.2f} |"
+        growth = per_pixel(row, "50") / per_pixel(row, "2")
+        yield f"| `{row}`: time a pixel at 50 MP over that at 2 MP | {growth:.2f} |"
     if "12" in sizes and bench.threads > 1:
         gain = bench.api(default, "12", 1).seconds / bench.api(default, "12").seconds
         yield f"| `{default}` at 12 MP: speed with {bench.threads} threads over that with one | {gain:.2f} |"
