@@ -157,7 +157,7 @@ TRANSFORMS: dict[str, Callable[[np.ndarray, Rng], np.ndarray]] = {
 }
 FULL_SEARCH: dict[str, Callable[[np.ndarray, Rng], np.ndarray]] = {
     "tilted up to 15° and cropped": lambda image, rng: tilted_and_cropped(image, rng, 15),
-    "the same, then resized": lambda image, rng: resized(
+    "tilted up to 15°, cropped and resized": lambda image, rng: resized(
         tilted_and_cropped(image, rng, 15), rng.uniform(0.7, 1)
     ),
 }

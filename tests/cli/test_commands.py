@@ -11,9 +11,11 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from prnuloc.cli import run
+from prnuloc.imaging.writing import encode_png
 from prnuloc.settings import MultiScaleSettings, Settings, WindowSettings
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -161,6 +163,7 @@ def test_help_loads_no_heavy_library(prnuloc):
     code = """
 import sys
 from prnuloc.cli import run
+from prnuloc.imaging.writing import encode_png
 for command in ("", "demo", "enroll", "identify", "localize", "verify", "evaluate", "fingerprint import"):
     assert run([*command.split(), "--help"]) == 0
 sys.exit(sorted({"numpy", "numba", "cv2", "jinja2", "distributed"} & set(sys.modules)) or 0)
@@ -217,3 +220,14 @@ def test_a_stopped_run_leaves_whole_results_and_is_resumed(prnuloc, stop, status
     assert 0 < len(finished) < 16 and all(len(list(folder.iterdir())) == 4 for folder in finished)
     assert f"16 tampered, {len(finished)} finished earlier" in prnuloc(line).err
     assert len(list(Path("out").iterdir())) == 16 + 3
+
+
+def test_hints_are_recorded_and_repeated(prnuloc):
+    Path("mask.png").write_bytes(encode_png(np.pad(np.full((40, 100), 255, np.uint8), ((344, 0), (0, 412)))))
+    (record,) = prnuloc(f"{LOCALIZE} --corners -1,0,512,1,511,384,0,383 --leave-out mask.png --json")
+    assert record["request"]["hints"]["corners"][0] == [-1, 0]
+    assert record["match"]["alignment"]["description"] == "aligned"
+    assert "2.0%" in record["flags"]["left-out"]
+    Path("mask.png").unlink()
+    prnuloc("verify out --rerun")
+    assert "another mask" in prnuloc(LOCALIZE, status=1).err

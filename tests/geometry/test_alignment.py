@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -55,3 +57,21 @@ def test_resizing_agrees_with_pillow(left, top, height, width):
     expected = Image.fromarray(PLANE).resize((width, height), Image.Resampling.BICUBIC, box)
     projected = Alignment.of_box((height, width), PLANE.shape, box).project(PLANE)
     np.testing.assert_allclose(projected, expected, atol=1e-3)
+
+
+@given(st.integers(0, 1000), st.sampled_from(list(TURNS)))
+def test_a_warp_inverts_and_projects_what_it_maps(seed, code):
+    rng = np.random.default_rng(seed)
+    tilt = np.eye(3) + rng.normal(0, 1, (3, 3)) * [[0.02, 0.02, 3], [0.02, 0.02, 3], [5e-5, 5e-5, 0]]
+    shape = turn(PLANE, code).shape
+    alignment = Alignment.of_box(shape, PLANE.shape, None, code).through(tilt, shape)
+    alignment = replace(alignment, lens=(0.02, -0.005), field=tuple(rng.normal(0, 0.2, 128)))
+    assert alignment.orientation == code
+    points = np.stack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])), -1) + 0.5
+    mapped = alignment.to_sensor(points)
+    np.testing.assert_allclose(alignment.to_photo(mapped), points, atol=0.01)
+    inside = ((mapped > 3) & (mapped < (197, 147))).all(-1)
+    for axis, ramp in enumerate(np.indices(PLANE.shape, np.float32)[::-1] + 0.5):
+        np.testing.assert_allclose(alignment.project(ramp)[inside], mapped[inside][:, axis], atol=0.15)
+    beyond = ((mapped < -1) | (mapped > (201, 151))).any(-1)
+    assert not beyond.any() or alignment.outside[beyond].all()

@@ -56,9 +56,19 @@ def check(analysis: Analysis, fingerprint: np.ndarray) -> Check:
 
 def find_foreign(checks: Sequence[Check]) -> list[bool]:
     """Which references should have shown the pattern, and did not. Dark or busy ones may simply be weak."""
+    expected = _expected_pces(checks)
+    return [not one.shows_pattern and due >= _SHOULD_SHOW for one, due in zip(checks, expected, strict=True)]
+
+
+def find_faint(checks: Sequence[Check]) -> list[bool]:
+    """Which references show far less of the pattern than they should, as warped ones do."""
+    expected = _expected_pces(checks, 0.75)
+    return [due >= _SHOULD_SHOW and one.pce < due / 5 for one, due in zip(checks, expected, strict=True)]
+
+
+def _expected_pces(checks: Sequence[Check], quantile: float = 0.5) -> list[float]:
     rates = [one.pce / one.capacity for one in checks if one.pce >= USUAL_THRESHOLD and one.capacity]
-    rate = median(rates) if rates else 0.0
-    return [not one.shows_pattern and rate * one.capacity >= _SHOULD_SHOW for one in checks]
+    return [float(np.quantile(rates or 0, quantile)) * one.capacity for one in checks]
 
 
 def advise(references: Sequence[Reference], pixels: int) -> tuple[str, ...]:

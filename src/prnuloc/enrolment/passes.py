@@ -10,7 +10,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import compress, groupby, takewhile
 from typing import TypeVar
 
 import numpy as np
@@ -22,9 +22,11 @@ from prnuloc.clues.evidence_model import EvidenceModel, shipped
 from prnuloc.clues.missing import prior
 from prnuloc.compute import parallel_map, thread_count
 from prnuloc.enrolment.fingerprint import FingerprintSums
-from prnuloc.enrolment.leave_one_out import Check, advise, check
+from prnuloc.enrolment.leave_one_out import Check, advise, check, find_faint
+from prnuloc.enrolment.registration import find_warp, unwarp
 from prnuloc.enrolment.selection import Candidate, Selection
 from prnuloc.errors import PhotoError
+from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import SMALLEST_SIDE, correlate, threshold, weighted_residual
 from prnuloc.grouping.sketch import Sketch
 from prnuloc.imaging.discovery import find_photos
@@ -66,7 +68,7 @@ def enroll(
 ) -> CameraModel:
     """Build a camera's model from unedited photos that it is known to have taken.
 
-    Photos that were saved rotated or mirrored are turned back. Duplicates, other sizes and photos of other
+    Photos that are rotated, mirrored or warped are put right. Duplicates, other sizes and photos of other
     devices are listed in `CameraModel.set_aside`, and `CameraModel.advice` says if the fingerprint is weak.
 
     Parameters
@@ -92,7 +94,9 @@ def enroll(
     selection = passes.survey(sources)
     selection.sort_out()
     measurements = passes.measure(selection.members)
-    while selection.revise([one.check for one in measurements]):
+    while passes.register(selection, checks := [one.check for one in measurements]) or selection.revise(
+        checks
+    ):
         measurements = passes.measure(selection.members)
     fingerprint = passes.sums.fingerprint()
     references = tuple(one.reference for one in measurements)
@@ -118,6 +122,8 @@ class _Passes:
         self.sums = FingerprintSums((0, 0))
         self.moments = fitting.Moments.empty()
         self._summed: dict[Candidate, int] = {}
+        self._warps: dict[tuple[Candidate, int], Alignment | None] = {}
+        """For each photo and orientation that was searched."""
         self._settings, self._model, self._progress = settings, model, progress
         self._largest = 0
 
@@ -194,6 +200,28 @@ class _Passes:
         self._stream("Checking references", measure_one, list(members), keep)
         return measurements
 
+    def register(self, selection: Selection, checks: Sequence[Check]) -> bool:
+        """Once none is misturned, seek warps for faint members and strangers. Returns if any has one."""
+        if any(one.misturn != 1 for one in checks):
+            return False
+
+        def has_warp(photo: Candidate, orientation: int = 1) -> bool:
+            if (photo, orientation) in self._warps:
+                return False
+            self._progress(f"Aligning {photo.name}", 0, 1)
+            analysis = self._reread(photo, orientation)
+            others = self.sums.fingerprint(without=analysis if photo in self._summed else None)
+            return self._warps.setdefault((photo, orientation), find_warp(analysis, others)) is not None
+
+        found = [has_warp(*member) for member in compress(selection.members.items(), find_faint(checks))]
+        for group in selection.strangers:
+            for stranger in takewhile(has_warp, group):
+                selection.readmit(stranger)
+                found.append(True)
+        if any(found):
+            self._summed = {}
+        return any(found)
+
     def measure_foreign(
         self, sources: Sequence[PhotoSource], fingerprint: np.ndarray
     ) -> list[fitting.Moments]:
@@ -237,7 +265,8 @@ class _Passes:
         photo = read_photo(member.source)
         if photo.file_sha256 != member.file_sha256:
             raise PhotoError(f"{member.name}: the file changed during enrolment")
-        return self._analyse(turn_back(photo.pixels, orientation), cleaned)
+        pixels, alignment = turn_back(photo.pixels, orientation), self._warps.get((member, orientation))
+        return self._analyse(unwarp(pixels, alignment) if alignment else pixels, cleaned)
 
     def _add(self, member: Candidate, orientation: int, analysis: Analysis) -> None:
         if not self._summed:

@@ -42,6 +42,8 @@ class Selection:
     def __init__(self) -> None:
         self.members: dict[Candidate, int] = {}
         """The candidates in use, each with the orientation code by which it is turned from the frame."""
+        self.strangers: list[list[Candidate]] = []
+        """The groups that were set aside for sharing another pattern, as photos with one zoom also do."""
         self._reasons: dict[Candidate, str | None] = {}
         self._originals: dict[str, Candidate] = {}
         self._corrections: Counter[Candidate] = Counter()
@@ -65,6 +67,11 @@ class Selection:
         elif candidate.sketch is None:
             self._drop(candidate, "blank: it holds no noise")
         return candidate in self.members
+
+    def readmit(self, stranger: Candidate) -> None:
+        """Take back one of the `strangers`, in its place among the members."""
+        self._reasons[stranger] = None
+        self.members = {one: self.members.get(one, 1) for one, reason in self._reasons.items() if not reason}
 
     def sort_out(self) -> None:
         """Keep the commonest size and the largest group of one pattern, and find the orientations."""
@@ -127,6 +134,7 @@ class Selection:
                     f"{_names([photos[i] for i in strangers])} come from two devices, and neither is the "
                     "majority; enrol one device at a time, or sort the photos with `prnuloc group`"
                 )
+            self.strangers.append([photos[i] for i in strangers])
             for i in strangers:
                 self._drop(
                     photos[i], f"another device: one of {len(strangers)} photos with a different pattern"

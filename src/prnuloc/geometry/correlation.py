@@ -81,19 +81,15 @@ def smoothness(grey: np.ndarray) -> np.ndarray:
     return 1 / (np.square(roughness) + 1)
 
 
-def soften(pattern: np.ndarray) -> np.ndarray:
-    """Remove the finest detail, which re-saving destroys and interpolation dulls unevenly."""
-    return cv2.GaussianBlur(pattern, (3, 3), 0.55)
-
-
 def emphasise(pattern: np.ndarray, scale: float = 1.0) -> np.ndarray:
     """The frequencies that tell in a fingerprint that was resized by `scale`.
 
-    Below 0.1 cycles a sensor pixel it holds traces of scenes and little else.
+    Below 0.1 cycles a sensor pixel it holds traces of scenes and little else. Its finest detail is destroyed
+    by re-saving, and dulled unevenly by interpolation.
     """
     sigma = max(1.8 * scale, 0.7)
     coarse = cv2.GaussianBlur(pattern, (2 * math.ceil(1.6 * sigma) + 1,) * 2, sigma)
-    return cv2.subtract(soften(pattern) if scale > 0.8 else pattern, coarse, coarse)
+    return cv2.subtract(cv2.GaussianBlur(pattern, (3, 3), 0.55) if scale > 0.8 else pattern, coarse, coarse)
 
 
 def correlate(weighted: np.ndarray, fingerprint: np.ndarray) -> Correlation:

@@ -15,7 +15,6 @@ from prnuloc.geometry.correlation import (
     emphasise,
     levelled_residual,
     smoothness,
-    soften,
     weighted_residual,
 )
 from prnuloc.geometry.hints import NO_HINTS, Hints
@@ -179,8 +178,8 @@ class Subject:
         return self.levelled * smoothness(self.analysis.grey)
 
     def _pce(self, alignment: Alignment, projected: np.ndarray) -> float:
-        resaved = not _is_only_turned(alignment) and alignment.scale > 0.8
-        return correlate(self.weighted, soften(projected) if resaved else projected).pce
+        pattern = projected if _is_only_turned(alignment) else emphasise(projected, alignment.scale)
+        return correlate(self.weighted, pattern).pce
 
     def _refined(self, fingerprint: np.ndarray, rough: Placement, error: float) -> Placement:
         """Each parameter is charged for every half pixel within the distance that the photo moved."""
