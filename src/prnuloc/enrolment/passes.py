@@ -209,7 +209,7 @@ class _Passes:
             if (photo, orientation) in self._warps:
                 return False
             self._progress(f"Aligning {photo.name}", 0, 1)
-            analysis = self._reread(photo, orientation)
+            analysis = self._reread(photo, orientation, cleaned=True)
             others = self.sums.fingerprint(without=analysis if photo in self._summed else None)
             return self._warps.setdefault((photo, orientation), find_warp(analysis, others)) is not None
 

@@ -92,15 +92,17 @@ class Fit:
         precision, gradient, holds = climb.newton()
         step = np.linalg.solve(precision, gradient)
         evidence = gradient @ step - (np.linalg.slogdet(precision)[1] if model.field else 2 * model.size)
-        return bool(evidence > _WORTH_IT and self.noticeable((climb.basis @ step)[holds > 0]))
+        return bool(evidence > _WORTH_IT and self.noticeable(climb.basis @ step, holds))
 
     def outweighs(self, stiffer: "Fit") -> bool:
         """Whether a field earns its place. By chance each of its parameters adds 1 to the squared score."""
         return self.score**2 > 1.02 * stiffer.score**2 + SMOOTH.size
 
-    def noticeable(self, moves: np.ndarray) -> bool:
-        """Whether some of these shifts of the photo's tiles would weaken the pattern."""
-        return bool(np.hypot(*moves.T).max(initial=0) > _NEGLIGIBLE * max(self.alignment.scale, 1))
+    def noticeable(self, moves: np.ndarray, strengths: np.ndarray) -> bool:
+        """Whether shifting the tiles (N x 2) would weaken more than a speck of the pattern."""
+        evidence = np.square(strengths) * self.surfaces.variances
+        far = np.hypot(*moves.T) > _NEGLIGIBLE * max(self.alignment.scale, 1)
+        return bool(evidence[far].sum() > 0.01 * evidence.sum())
 
     def information(self, strengths: np.ndarray) -> np.ndarray:
         """For each tile, how much the squared score falls for a miss of one pixel."""
@@ -216,7 +218,7 @@ def grow(fit: Fit, model: Model) -> Fit:
             if step in (1, 3, 5) and not model.field:
                 climb.leap(precision, rng)
         before, fit = fit, fit.under(climb.result(model))
-        settled = not fit.noticeable(climb.moves[before.strengths(climb.moves) > 0])
+        settled = not fit.noticeable(2 * climb.moves, before.strengths(climb.moves))
         if settled or not fit.shows_somewhere or fit.score < before.score + 0.1:
             return max(before, fit, key=lambda one: one.score)
     return fit
@@ -241,7 +243,7 @@ def simplify(fit: Fit, start: Alignment) -> Alignment:
     for size, simpler in [*plain, *unmoved, *fitted]:
         misses = (simpler.to_sensor(points) - targets) @ np.linalg.inv(found.slope).T
         loss = information @ np.square(misses).sum(1)
-        if loss < 8 + 2.5 * (GENERAL.size - size) or not fit.noticeable(1.5 * misses[strengths > 0]):
+        if loss < 8 + 2.5 * (GENERAL.size - size) or not fit.noticeable(1.5 * misses, strengths):
             return simpler
     return found
 

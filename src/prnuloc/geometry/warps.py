@@ -8,7 +8,7 @@ import numpy as np
 from prnuloc.compute import parallel_map, vector_kernel
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import emphasise
-from prnuloc.geometry.models import GENERAL, Model
+from prnuloc.geometry.models import GENERAL, SIMILARITY, Model
 from prnuloc.geometry.resampling import corners, scaling, shrink, transform, whole
 from prnuloc.geometry.shifts import Peak
 from prnuloc.geometry.tiles import Surfaces
@@ -21,9 +21,14 @@ _REACH = 0.022
 """Of the longer side."""
 _STEP = 1.3
 """Pixels between the amounts of a warp, where it is largest."""
-_BLOCKS = ((16, 4, 1), (10, 4, 3))
-"""For local searches: a block's side in tiles, the steps of each slope either way, and how many blocks."""
-_FAMILIES = 1 + sum(count for *_, count in _BLOCKS)
+_BLOCKS = ((16, 1), (10, 3))
+"""For local searches: a block's side in tiles, and how many blocks."""
+_ZOOMS, _TILTS = range(-15, 6), range(-7, 8)
+"""For stabilisation, in the steps of `_best_affine`: at 1080p, a zoom of up to 2% and half a degree."""
+_FAMILIES = 2 + sum(count for _, count in _BLOCKS)
+
+Slope = tuple[int, ...]
+"""How the shift changes from one tile to the next, across and down."""
 
 
 def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -> list[Peak]:
@@ -35,20 +40,25 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
     surfaces = Surfaces.measure(small, pattern, _SIDE if small.size > 3e5 else 32, reach)
     points = surfaces.centres
 
-    def peak(score: float, trials: float, moves: np.ndarray, model: Model, weights: np.ndarray) -> Peak:
+    def peak(score: float, trials: float, moves: np.ndarray, model: Model) -> Peak:
         targets = base.to_sensor((points + moves) / factor)
-        return Peak(score, trials * _FAMILIES, model.fit(base, points / factor, targets, weights), 0)
+        return Peak(
+            score, trials * _FAMILIES, model.fit(base, points / factor, targets, np.ones(len(points))), 0
+        )
 
     warps = _whole_frame_warps(transform(scaling(1, -np.divide(small.shape[::-1], 2)), points), small.shape)
     amounts = np.arange(-reach, reach, _STEP) + _STEP / 2
     scores = surfaces.scores(warps, amounts)
     which, amount = np.unravel_index(scores.argmax(), scores.shape)
-    everywhere = np.ones(len(points))
-    peaks = [peak(float(scores.max()), scores.size, warps[:, which] * amounts[amount], GENERAL, everywhere)]
-    for side, steps, count in _BLOCKS:
-        for block in _richest_blocks(surfaces, side, count):
-            score, trials, moves = _best_affine(surfaces, block, steps)
-            peaks.append(peak(score, trials, moves, Model("any"), everywhere))
+    peaks = [peak(float(scores.max()), scores.size, warps[:, which] * amounts[amount], GENERAL)]
+    similar = [((zoom, tilt), [(-tilt, zoom)]) for zoom in _ZOOMS for tilt in _TILTS]
+    searches = [(np.arange(len(points)).reshape(surfaces.grid), similar, 20, SIMILARITY)]
+    slopes = list(product(range(-4, 5), repeat=2))
+    for side, count in _BLOCKS:
+        affine = [(across, slopes) for across in slopes]
+        searches += [(block, affine, reach, Model("any")) for block in _richest_blocks(surfaces, side, count)]
+    for block, family, rows, model in searches:
+        peaks.append(peak(*_best_affine(surfaces, block, family, rows), model))
     return peaks
 
 
@@ -101,28 +111,35 @@ def _richest_blocks(surfaces: Surfaces, side: int, count: int) -> list[np.ndarra
     return blocks
 
 
-def _best_affine(surfaces: Surfaces, block: np.ndarray, steps: int) -> tuple[float, float, np.ndarray]:
+def _best_affine(
+    surfaces: Surfaces, block: np.ndarray, family: list[tuple[Slope, list[Slope]]], reach: int
+) -> tuple[float, float, np.ndarray]:
     """Score, number of trials, and the shifts of all tiles, of the best affine warp of one block.
 
-    The slopes across a row are summed first, and the rows' sums then serve every slope down.
+    `family` pairs each slope along the rows with slopes along the columns, which then share the rows' sums.
+    The block's centre may move by `reach` up or down, and by the surfaces' own reach across.
     """
-    span = surfaces.values.shape[1]
-    step = 1.3 / (max(*block.shape, 4) / 2)  # Pixels a tile.
-    slopes = np.array(list(product(range(-steps, steps + 1), repeat=2))) * step
-    across, down = (
-        (np.rint(slopes[:, None] * (np.arange(n) - (n - 1) / 2)[:, None]) @ (1, span)).astype(np.int64)
-        for n in block.shape[::-1]
+    span, step = surfaces.values.shape[1], _STEP / (max(*block.shape, 4) / 2)
+
+    def offsets(slopes: list[Slope], count: int) -> np.ndarray:
+        moves = step * np.array(slopes)[:, None] * (np.arange(count) - (count - 1) / 2)[:, None]
+        return (np.rint(moves) @ (1, span)).astype(np.int64)
+
+    trials = [(offsets([across], block.shape[1])[0], offsets(down, len(block))) for across, down in family]
+    padding = int(max(np.abs(across).max() + np.abs(down).max() for across, down in trials))
+    values = np.pad(surfaces.values[block].reshape(*block.shape, -1), ((0, 0), (0, 0), (padding, padding)))
+    found = parallel_map(
+        lambda pair: _best_sum(values, *pair, padding + (surfaces.reach - reach) * span), trials
     )
-    margin = int(np.abs(across).max() + np.abs(down).max())
-    values = np.pad(surfaces.values[block].reshape(*block.shape, -1), ((0, 0), (0, 0), (margin, margin)))
-    found = parallel_map(lambda offsets: _best_sum(values, offsets, down, margin), across)
-    first = max(range(len(found)), key=lambda index: found[index][0])
-    total, second, place = found[first]
-    x, y = ((surfaces.centres - surfaces.centres[block].mean((0, 1))) / surfaces.side).T
+    (total, which, place), (across, down) = max(zip(found, family, strict=True), key=lambda pair: pair[0][0])
+    x, y = (step * (surfaces.centres - surfaces.centres[block].mean((0, 1))) / surfaces.side).T
     moves = (
-        np.outer(x, slopes[first]) + np.outer(y, slopes[second]) + divmod(place, span)[::-1] - surfaces.reach
+        np.outer(x, across)
+        + np.outer(y, down[which])
+        + np.array([place % span - surfaces.reach, place // span - reach])
     )
-    return total / math.sqrt(surfaces.variances[block].sum()), len(slopes) ** 2 * span**2, moves
+    count = len(family) * len(down) * span * (2 * reach + 1)
+    return total / math.sqrt(surfaces.variances[block].sum() + 1e-30), count, moves
 
 
 @vector_kernel
@@ -131,7 +148,7 @@ def _best_sum(
 ) -> tuple[float, int, int]:
     """The highest sum of R x C flat surfaces, with its row of `down` and its place.
 
-    Surface (r, c) is read `across[c] + down[row, r]` further on. Each has `margin` zeros at either end.
+    Surface (r, c) is read `across[c] + down[row, r]` further on. `margin` places at either end are not tried.
     """
     length, spare = values.shape[2] - 2 * margin, np.abs(down).max()
     rows, total = np.zeros((len(values), length + 2 * spare), np.float32), np.empty(length, np.float32)
