@@ -135,10 +135,11 @@ def fast_shape(shape: tuple[int, ...]) -> Shape:
 
 def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
+    rows = len(plane)
     if plane.shape != shape:
         padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
         plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
-    return cv2.dft(plane)
+    return cv2.dft(plane, nonzeroRows=rows)
 
 
 def log_p_value(score: float, trials: float) -> float:

@@ -18,7 +18,7 @@ from prnuloc.geometry.tiles import Surfaces
 _HOLDS = 6.0
 """The standard score at which the best neighbourhood of tiles is large enough."""
 _CLEAR = 4.2
-"""The standard score from which the best small shift of a neighbourhood is seldom chance."""
+"""The standard score from which the best of some hundred trials is seldom chance."""
 _NEGLIGIBLE = 0.35
 """Pixels of photo or sensor, whichever are larger."""
 _WORTH_IT = 25.0
@@ -155,7 +155,7 @@ class _Climb:
         """Try far steps in the directions that the tiles in step leave open; keep one that gains."""
         spread = np.linalg.inv(np.linalg.cholesky(precision))
         steps = rng.standard_normal((400, len(spread))) @ spread * np.geomspace(0.5, 12, 400)[:, None]
-        self.choose(self.position + steps, 0.5)
+        self.choose(self.position + steps)
 
     def reach_out(self) -> None:
         """Bend towards the clear peaks of neighbourhoods that are out of step, if that gains."""
@@ -170,16 +170,17 @@ class _Climb:
                 position = np.linalg.solve(precision, (weights * peaks) @ flat - self._drawn)
                 weights = trust / (1 + np.repeat(np.square(flat @ position - peaks).reshape(-1, 2).sum(1), 2))
             positions.append(position)
-        self.choose(np.array(positions), 0.5)
+        self.choose(np.array(positions))
 
-    def choose(self, positions: np.ndarray, margin: float) -> None:
-        """Go to the best of some positions, if its standard score is higher by a margin."""
+    def choose(self, positions: np.ndarray) -> None:
+        """Go to the best of some positions, if the tiles that it moves then clearly show the pattern."""
+        surfaces = self._surfaces
         warps = (self.basis.astype(np.float32) @ positions.T.astype(np.float32)).swapaxes(1, 2)
-        rough = self._surfaces.scores(warps, np.ones(1))[:, 0]
-        deviation = math.sqrt(self._surfaces.variances.sum() + 1e-30)
-        for position in positions[np.argsort(-rough)[:4]]:
-            gain = self._surfaces.at(self.basis @ position).sum() - self._surfaces.at(self.moves).sum()
-            if gain > margin * deviation:
+        for position in positions[np.argsort(-surfaces.scores(warps, np.ones(1))[:, 0])[:4]]:
+            moves = self.basis @ position
+            peaks, moved = surfaces.at(moves), np.hypot(*(moves - self.moves).T) > 0.7
+            clear = peaks[moved].sum() > _CLEAR * math.sqrt(surfaces.variances[moved].sum())
+            if clear and peaks.sum() > surfaces.at(self.moves).sum():
                 self.position = position
 
     def result(self, model: Model) -> Alignment:

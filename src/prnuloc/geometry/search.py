@@ -28,7 +28,7 @@ from prnuloc.noise.residual import Analysis
 from prnuloc.progress import Progress, silent
 from prnuloc.settings import Search
 
-_PROMISING = math.log(0.03)
+_PROMISING = math.log(0.01)
 """The p-value, within its own step, from which a peak is refined."""
 
 

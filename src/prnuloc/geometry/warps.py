@@ -56,7 +56,9 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
     slopes = list(product(range(-4, 5), repeat=2))
     for side, count in _BLOCKS:
         affine = [(across, slopes) for across in slopes]
-        searches += [(block, affine, reach, Model("any")) for block in _richest_blocks(surfaces, side, count)]
+        searches += [
+            (block, affine, min(reach, 26), Model("any")) for block in _richest_blocks(surfaces, side, count)
+        ]
     for block, family, rows, model in searches:
         peaks.append(peak(*_best_affine(surfaces, block, family, rows), model))
     return peaks
