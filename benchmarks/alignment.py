@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -35,6 +36,13 @@ STRONG = 500
 @cache
 def model(name: str) -> prnuloc.CameraModel:
     return prnuloc.enroll(CAMERAS / name / "reference")
+
+
+@cache
+def quarter(name: str) -> prnuloc.CameraModel:
+    return replace(
+        model(name), fingerprint=model(name).fingerprint[:540, :960].copy(), references=(), totals=None
+    )
 
 
 @cache
@@ -106,8 +114,11 @@ def strangers(options: argparse.Namespace) -> None:
         matches = []
         for case in rng.permutation(len(pairs))[: options.pairs]:
             pixels, camera = pairs[case]
+            fingerprint = model(camera)
+            if options.quarter and pairs is others:
+                pixels, fingerprint = pixels[:540, :960], quarter(camera)
             questioned = resave(changes[case % len(changes)](pixels, rng), 92) if changed else pixels
-            matches.append(prnuloc.identify(questioned, model(camera)))
+            matches.append(prnuloc.identify(questioned, fingerprint))
             if matches[-1].p_value < 0.01:
                 print(f"{title} {case}, {camera}: {matches[-1]}", file=sys.stderr)
         p = np.array([match.p_value for match in matches])
@@ -159,6 +170,7 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=8, help="for each kind of change")
     parser.add_argument("--kinds", default="", help="only changes with this in their name, such as 15°")
     parser.add_argument("--pairs", type=int, help="at most, for each row of strangers")
+    parser.add_argument("--quarter", action="store_true", help="quicker: other cameras at 960 x 540 px")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--cpu",

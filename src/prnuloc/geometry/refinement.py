@@ -15,6 +15,8 @@ from prnuloc.geometry.correlation import emphasise
 from prnuloc.geometry.models import BOX, GENERAL, SIMPLER, SMOOTH, Model
 from prnuloc.geometry.tiles import Surfaces
 
+EVEN = 0.8
+"""The `Fit.coverage` above which no large part is out of step."""
 _HOLDS = 6.0
 """The standard score at which the best neighbourhood of tiles is large enough."""
 _CLEAR = 4.2
@@ -251,7 +253,7 @@ def simplify(fit: Fit, start: Alignment) -> Alignment:
 
 def add_field(fit: Fit) -> Fit:
     """Fit a smooth field too, if the tiles call for one."""
-    if fit.coverage > 0.8 and not fit.could_improve(SMOOTH):
+    if fit.coverage > EVEN and not fit.could_improve(SMOOTH):
         return fit
     smooth = grow(fit, SMOOTH)
     return smooth if smooth.outweighs(fit) else fit

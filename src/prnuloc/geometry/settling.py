@@ -9,7 +9,7 @@ from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.layers import find_layers, has_layers
 from prnuloc.geometry.models import GENERAL, SMOOTH
 from prnuloc.geometry.nearby import REACH
-from prnuloc.geometry.refinement import Fit, add_field, close_in, grow, simplify
+from prnuloc.geometry.refinement import EVEN, Fit, add_field, close_in, grow, simplify
 from prnuloc.geometry.warps import find_warps
 
 _PARTIAL, _WIDE = 0.45, 0.75
@@ -28,15 +28,16 @@ def settle(levelled: np.ndarray, fingerprint: np.ndarray, alignment: Alignment) 
     bent = partial or coarse.could_improve(GENERAL) or coarse.could_improve(SMOOTH)
     if not (bent or has_layers(coarse.surfaces, _reach(alignment))):
         return alignment
+    if not bent and coarse.coverage > EVEN:
+        return _layered(coarse)
     fit = _grown(levelled, fingerprint, alignment, 0)
     if partial and fit.coverage < _WIDE:
         fit = _seek_rival(fit, alignment)
     stiff = fit.under(simplify(fit, alignment))
-    smooth = add_field(stiff)
-    best = _layered(stiff)
-    if smooth is not stiff and (rival := _layered(smooth)).outweighs(best):
-        best = rival
-    return best.alignment
+    if (smooth := add_field(stiff)) is stiff:
+        return _layered(stiff)
+    smooth, stiff = (one.under(_layered(one)) for one in (smooth, stiff))
+    return (smooth if smooth.outweighs(stiff) else stiff).alignment
 
 
 def _reach(alignment: Alignment) -> int:
@@ -44,12 +45,11 @@ def _reach(alignment: Alignment) -> int:
     return round(REACH * min(alignment.scale, 1))
 
 
-def _layered(fit: Fit) -> Fit:
+def _layered(fit: Fit) -> Alignment:
     fine = Fit.of(
         fit.levelled, fit.fingerprint, fit.alignment, 28 if fit.levelled.size < 4e6 else 60, REACH + 2
     )
-    layers = find_layers(fine.surfaces, _reach(fit.alignment))
-    return fit.under(replace(fit.alignment, layers=layers)) if layers else fit
+    return replace(fit.alignment, layers=find_layers(fine.surfaces, _reach(fit.alignment)))
 
 
 def _grown(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, error: float) -> Fit:
