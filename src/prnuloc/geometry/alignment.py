@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from prnuloc.decision import Shape
-from prnuloc.geometry.layers import Layer, merge_layers
+from prnuloc.geometry.merged_frames import Layer, merge_layers
 from prnuloc.geometry.resampling import Box, corners, resize, shrink, transform, warp, whole
 from prnuloc.geometry.wording import steps_undone
 from prnuloc.imaging.orientation import TURNS, turn, turn_back_matrix, turned_shape, upright

@@ -12,7 +12,7 @@ import numpy as np
 
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import emphasise
-from prnuloc.geometry.models import BOX, GENERAL, SIMPLER, SMOOTH, Model
+from prnuloc.geometry.families import BOX, GENERAL, SIMPLER, SMOOTH, Family
 from prnuloc.geometry.tiles import Surfaces
 
 EVEN = 0.8
@@ -24,7 +24,7 @@ _CLEAR = 4.2
 _NEGLIGIBLE = 0.35
 """Pixels of photo or sensor, whichever are larger."""
 _WORTH_IT = 25.0
-"""Twice the log of the odds at which a more general model is believed."""
+"""Twice the log of the odds at which a more general family is believed."""
 _MOST_ROUNDS = 8
 
 
@@ -88,12 +88,12 @@ class Fit:
                 break
         return np.where(scores > 2.5, scores / deviations, 0)
 
-    def could_improve(self, model: Model) -> bool:
-        """A score test: whether the model would move the pattern noticeably, and gain more than by chance."""
-        climb = _Climb(self, model)
+    def could_improve(self, family: Family) -> bool:
+        """A score test: whether the family would move the pattern noticeably, and gain beyond chance."""
+        climb = _Climb(self, family)
         precision, gradient, holds = climb.newton()
         step = np.linalg.solve(precision, gradient)
-        evidence = gradient @ step - (np.linalg.slogdet(precision)[1] if model.field else 2 * model.size)
+        evidence = gradient @ step - (np.linalg.slogdet(precision)[1] if family.field else 2 * family.size)
         return bool(evidence > _WORTH_IT and self.noticeable(climb.basis @ step, holds))
 
     def outweighs(self, stiffer: "Fit") -> bool:
@@ -114,17 +114,17 @@ class Fit:
 
 
 class _Climb:
-    """Maximises the sum of fixed surfaces over a model's parameters, in units of their expected spread."""
+    """Maximises the sum of fixed surfaces over a family's parameters, in units of their expected spread."""
 
-    def __init__(self, fit: Fit, model: Model) -> None:
+    def __init__(self, fit: Fit, family: Family) -> None:
         self._fit, self._surfaces = fit, fit.surfaces
-        derivatives = model.derivatives(fit.alignment, fit.surfaces.centres)
+        derivatives = family.derivatives(fit.alignment, fit.surfaces.centres)
         live = fit.surfaces.variances >= 0.1 * fit.surfaces.variances.mean()
-        self._spreads = model.spreads(derivatives[live])
+        self._spreads = family.spreads(derivatives[live])
         self.basis = np.linalg.inv(fit.alignment.slope) @ derivatives * self._spreads
-        self.position = np.zeros(model.size)
+        self.position = np.zeros(family.size)
         # Only the field is drawn towards 0.
-        self._drawn = np.where(np.arange(model.size) >= GENERAL.size, model.parameters(fit.alignment), 0)
+        self._drawn = np.where(np.arange(family.size) >= GENERAL.size, family.parameters(fit.alignment), 0)
         self._drawn /= self._spreads
 
     @property
@@ -185,9 +185,9 @@ class _Climb:
             if clear and peaks.sum() > surfaces.at(self.moves).sum():
                 self.position = position
 
-    def result(self, model: Model) -> Alignment:
+    def result(self, family: Family) -> Alignment:
         start = self._fit.alignment
-        return model.build(start, model.parameters(start) + self.position * self._spreads)
+        return family.build(start, family.parameters(start) + self.position * self._spreads)
 
 
 def close_in(fit: Fit, error: float) -> Fit:
@@ -209,18 +209,18 @@ def close_in(fit: Fit, error: float) -> Fit:
     )
 
 
-def grow(fit: Fit, model: Model) -> Fit:
+def grow(fit: Fit, family: Family) -> Fit:
     """Climb and measure anew, until the alignment stays put."""
     rng = np.random.default_rng(0)
-    for _ in range(_MOST_ROUNDS * (1 + model.field)):
-        climb = _Climb(fit, model)
-        if model.field:
+    for _ in range(_MOST_ROUNDS * (1 + family.field)):
+        climb = _Climb(fit, family)
+        if family.field:
             climb.reach_out()
-        for step in range(4 if model.field else 8):
+        for step in range(4 if family.field else 8):
             precision = climb.ascend()
-            if step in (1, 3, 5) and not model.field:
+            if step in (1, 3, 5) and not family.field:
                 climb.leap(precision, rng)
-        before, fit = fit, fit.under(climb.result(model))
+        before, fit = fit, fit.under(climb.result(family))
         settled = not fit.noticeable(2 * climb.moves, before.strengths(climb.moves))
         if settled or not fit.shows_somewhere or fit.score < before.score + 0.1:
             return max(before, fit, key=lambda one: one.score)
@@ -228,12 +228,12 @@ def grow(fit: Fit, model: Model) -> Fit:
 
 
 def simplify(fit: Fit, start: Alignment) -> Alignment:
-    """The simplest alignment that fits as well: whole pixels, the whole frame, `start`, or a lesser model."""
+    """The simplest alignment that fits as well: whole pixels, the whole frame, `start`, or a small family."""
     found, points, strengths = fit.alignment, fit.surfaces.centres, fit.strengths()
     if not strengths.any():
         return start
     targets, information = found.to_sensor(points), fit.information(strengths) + 1e-9
-    fitted = [(model.size, model.fit(found, points, targets, information)) for model in SIMPLER]
+    fitted = [(family.size, family.fit(found, points, targets, information)) for family in SIMPLER]
     box = fitted[SIMPLER.index(BOX)][1]
     exact = [
         box.matrix[:2, :2].round(),

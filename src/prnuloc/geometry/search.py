@@ -17,8 +17,8 @@ from prnuloc.geometry.correlation import (
     smoothness,
     weighted_residual,
 )
+from prnuloc.geometry.families import GENERAL
 from prnuloc.geometry.hints import NO_HINTS, Hints
-from prnuloc.geometry.models import GENERAL
 from prnuloc.geometry.resampling import corners, scaling, transform, warp
 from prnuloc.geometry.settling import refine, settle
 from prnuloc.geometry.shifts import Peak, Step

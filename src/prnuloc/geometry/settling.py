@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.layers import find_layers, has_layers
-from prnuloc.geometry.models import GENERAL, SMOOTH
+from prnuloc.geometry.families import GENERAL, SMOOTH
+from prnuloc.geometry.merged_frames import find_layers, has_layers
 from prnuloc.geometry.nearby import REACH
 from prnuloc.geometry.refinement import EVEN, Fit, add_field, close_in, grow, simplify
 from prnuloc.geometry.warps import find_warps

@@ -8,7 +8,7 @@ import numpy as np
 from prnuloc.compute import parallel_map, vector_kernel
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import emphasise
-from prnuloc.geometry.models import GENERAL, SIMILARITY, Model
+from prnuloc.geometry.families import GENERAL, SIMILARITY, Family
 from prnuloc.geometry.resampling import corners, scaling, shrink, transform, whole
 from prnuloc.geometry.shifts import Peak
 from prnuloc.geometry.tiles import Surfaces
@@ -40,10 +40,10 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
     surfaces = Surfaces.measure(small, pattern, _SIDE if small.size > 3e5 else 32, reach)
     points = surfaces.centres
 
-    def peak(score: float, trials: float, moves: np.ndarray, model: Model) -> Peak:
+    def peak(score: float, trials: float, moves: np.ndarray, family: Family) -> Peak:
         targets = base.to_sensor((points + moves) / factor)
         return Peak(
-            score, trials * _FAMILIES, model.fit(base, points / factor, targets, np.ones(len(points))), 0
+            score, trials * _FAMILIES, family.fit(base, points / factor, targets, np.ones(len(points))), 0
         )
 
     warps = _whole_frame_warps(transform(scaling(1, -np.divide(small.shape[::-1], 2)), points), small.shape)
@@ -57,10 +57,10 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
     for side, count in _BLOCKS:
         affine = [(across, slopes) for across in slopes]
         searches += [
-            (block, affine, min(reach, 26), Model("any")) for block in _richest_blocks(surfaces, side, count)
+            (block, affine, min(reach, 26), Family("any")) for block in _richest_blocks(surfaces, side, count)
         ]
-    for block, family, rows, model in searches:
-        peaks.append(peak(*_best_affine(surfaces, block, family, rows), model))
+    for block, choices, rows, family in searches:
+        peaks.append(peak(*_best_affine(surfaces, block, choices, rows), family))
     return peaks
 
 
@@ -114,11 +114,11 @@ def _richest_blocks(surfaces: Surfaces, side: int, count: int) -> list[np.ndarra
 
 
 def _best_affine(
-    surfaces: Surfaces, block: np.ndarray, family: list[tuple[Slope, list[Slope]]], reach: int
+    surfaces: Surfaces, block: np.ndarray, choices: list[tuple[Slope, list[Slope]]], reach: int
 ) -> tuple[float, float, np.ndarray]:
     """Score, number of trials, and the shifts of all tiles, of the best affine warp of one block.
 
-    `family` pairs each slope along the rows with slopes along the columns, which then share the rows' sums.
+    `choices` pairs each slope along the rows with slopes along the columns, which then share the rows' sums.
     The block's centre may move by `reach` up or down, and by the surfaces' own reach across.
     """
     span, step = surfaces.values.shape[1], _STEP / (max(*block.shape, 4) / 2)
@@ -127,20 +127,20 @@ def _best_affine(
         moves = step * np.array(slopes)[:, None] * (np.arange(count) - (count - 1) / 2)[:, None]
         return (np.rint(moves) @ (1, span)).astype(np.int64)
 
-    trials = [(offsets([across], block.shape[1])[0], offsets(down, len(block))) for across, down in family]
+    trials = [(offsets([across], block.shape[1])[0], offsets(down, len(block))) for across, down in choices]
     padding = int(max(np.abs(across).max() + np.abs(down).max() for across, down in trials))
     values = np.pad(surfaces.values[block].reshape(*block.shape, -1), ((0, 0), (0, 0), (padding, padding)))
     found = parallel_map(
         lambda pair: _best_sum(values, *pair, padding + (surfaces.reach - reach) * span), trials
     )
-    (total, which, place), (across, down) = max(zip(found, family, strict=True), key=lambda pair: pair[0][0])
+    (total, which, place), (across, down) = max(zip(found, choices, strict=True), key=lambda pair: pair[0][0])
     x, y = (step * (surfaces.centres - surfaces.centres[block].mean((0, 1))) / surfaces.side).T
     moves = (
         np.outer(x, across)
         + np.outer(y, down[which])
         + np.array([place % span - surfaces.reach, place // span - reach])
     )
-    count = len(family) * len(down) * span * (2 * reach + 1)
+    count = len(choices) * len(down) * span * (2 * reach + 1)
     return total / math.sqrt(surfaces.variances[block].sum() + 1e-30), count, moves
 
 

@@ -57,7 +57,7 @@ def filled_corners(grey: np.ndarray) -> np.ndarray:
         cv2.fillConvexPoly(shape, np.array([(0, 0), (legs[0] * 0.8, 0), (0, legs[1] * 0.8)], np.int32), (1,))
         if np.mean(np.abs(view[shape > 0] - view[0, 0]) < 0.6) > 0.7:
             cv2.fillConvexPoly(shape, np.array([(0, 0), (legs[0], 0), (0, legs[1])], np.int32), (1,))
-            filled |= shape[::down, ::across]
+            filled |= (shape & (np.abs(view - view[0, 0]) <= _RINGING))[::down, ::across]
     return cv2.dilate(filled, np.ones((5, 5), np.uint8)).view(bool)
 
 

@@ -266,6 +266,8 @@ def _unsearched(photo: Photo, camera: CameraModel, search: Search) -> Match:
 def _size_problem(photo: Photo, camera: CameraModel, search: Search) -> str:
     if min(photo.shape) < SMALLEST_SIDE:
         cause = f"a photo needs at least {SMALLEST_SIDE} px a side"
+    elif search == "auto":
+        cause = "another camera matched without the long search that this needs"
     else:
         cause = f"search {search!r} does not cover that here; use search 'auto'"
     return (

@@ -15,7 +15,7 @@ _SPREAD = 20.0
 
 
 @dataclass(frozen=True)
-class Model:
+class Family:
     """Which of an alignment's parameters are free. The others are 0."""
 
     linear: str
@@ -29,7 +29,7 @@ class Model:
         """The number of free parameters."""
         return (8 if self.linear == "any" else 4) + self.lens + 2 * FIELD_NODES**2 * self.field
 
-    @cache  # noqa: B019 (there are only a few models)
+    @cache  # noqa: B019 (there are only a few families)
     def directions(self, orientation: int) -> np.ndarray:
         """`size` x 138: the free combinations of homography, lens and field."""
         axes = np.eye(10 + 2 * FIELD_NODES**2)
@@ -41,7 +41,7 @@ class Model:
         return np.array([*linear, *axes[8 : 8 + self.lens], *(axes[10:] if self.field else [])])
 
     def parameters(self, alignment: Alignment) -> np.ndarray:
-        """The nearest that this model has to an alignment's own."""
+        """The nearest that this family has to an alignment's own."""
         directions = self.directions(alignment.orientation)
         every = np.zeros(directions.shape[1])
         every[:8], every[8 : 8 + len(alignment.lens)] = alignment.homography, alignment.lens
@@ -91,5 +91,10 @@ class Model:
         return fitted
 
 
-BOX, SIMILARITY, GENERAL, SMOOTH = Model("box"), Model("similarity"), Model("any", 2), Model("any", 2, True)
-SIMPLER = BOX, SIMILARITY, Model("box", 1), Model("box", 2), Model("any"), Model("similarity", 2)
+BOX, SIMILARITY, GENERAL, SMOOTH = (
+    Family("box"),
+    Family("similarity"),
+    Family("any", 2),
+    Family("any", 2, True),
+)
+SIMPLER = BOX, SIMILARITY, Family("box", 1), Family("box", 2), Family("any"), Family("similarity", 2)
