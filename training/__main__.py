@@ -1,81 +1,138 @@
-"""Train the packaged networks. Each stage uses the packaged weights of the stages before it."""
+"""Train the networks: one set on all licensed cameras, and one without each fold of them.
+
+OUTPUT gets the folders all, without-0 and without-1. Whatever is already in it or in CACHE is kept.
+Afterwards, `python -m training.calibration` fits the test to them.
+"""
 
 import argparse
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 
-from prnuloc.clues.evidence_model import SHIPPED
-from prnuloc.clues.missing import cells
-from prnuloc.clues.missing import pooling as pooled
+from prnuloc.clues.evidence_model import EvidenceModel
 from prnuloc.compute import thread_count
-from prnuloc.standalone import map_network as fusing
-from training import fusion, networks, pooling, strength
-from training.fit import Example, Loss, examples, fit
-from training.sources import Sources
+from training import examples, fusion, networks, pooling, strength
+from training.fit import Loss, fit, on_device
+from training.redrawing import AUTOENCODER, redraw
+from training.sources import CAMERAS, SETS, read_sources
 
-WEIGHTS = SHIPPED
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_FOLD_EFFORT = 0.55
+"""The sets that only serve to measure are trained less."""
 
 
 @dataclass(frozen=True)
-class Stage:
-    """One run of training. A stage goes on from an earlier one of the same `weights` if it `continues`."""
-
-    weights: str
-    example: Example
-    count: int
+class Recipe:
+    network: type[torch.nn.Module]
+    fields: tuple[str, ...]
     loss: Loss
     steps: int
+    batch: int
     rate: float
-    continues: bool = False
 
 
-NETWORKS: dict[str, tuple[Callable[[], torch.nn.Module], int]] = {
-    "strength": (networks.Strength, cells.FEATURES),
-    "pooling": (partial(networks.Pooling, pooled.INPUTS, pooled.EVIDENCE_PLANES), pooled.INPUTS),
-    "fusion": (partial(networks.Pooling, fusing.INPUTS, fusing.EVIDENCE_PLANES), fusing.INPUTS),
+RECIPES = {
+    "strength": Recipe(networks.Strength, strength.FIELDS, strength.loss, 1000, 12, 3e-3),
+    "pooling": Recipe(networks.Pooling, pooling.FIELDS, pooling.loss, 3600, 8, 1.6e-3),
+    "fusion": Recipe(networks.Fusion, fusion.FIELDS, fusion.loss, 1500, 8, 1e-3),
 }
-"""How to build each, and how many planes it reads."""
-STAGES = {
-    "strength": Stage("strength", strength.example, 2000, strength.loss, 4000, 6e-3),
-    "pooling": Stage("pooling", pooling.example, 4500, pooling.loss, 8000, 4e-3),
-    "pooling-moved": Stage("pooling", pooling.moved_example, 2400, pooling.loss, 3000, 2e-3, continues=True),
-    "fusion": Stage("fusion", pooling.example, 4500, fusion.loss, 5000, 4e-3),
-}
+
+
+def train(name: str, variant: str, options: argparse.Namespace) -> None:
+    """One network of one of the `SETS`."""
+    recipe, stored = RECIPES[name], np.load(options.cache / "examples.npy", mmap_mode="c")
+    usable = ~np.isin(stored["camera"], [CAMERAS.index(camera) for camera in SETS[variant]])
+    chosen = np.flatnonzero(usable & (stored["has_pattern"] | (name != "strength")))
+    data = on_device(stored, recipe.fields, chosen, DEVICE)
+    if name != "strength":
+        weighed = np.load(options.cache / f"{variant}.npy", mmap_mode="c")
+        data |= on_device(weighed, examples.WEIGHED.names, chosen, DEVICE)
+    torch.manual_seed(options.seed)
+    torch.backends.cudnn.benchmark = True
+    torch.set_num_threads(max(thread_count() // options.jobs, 1))
+    network, label = recipe.network(), f"{name} {variant}"
+    if options.start:
+        saved = np.load(options.start / f"{name}.npz")
+        network.load_state_dict({key: torch.from_numpy(value) for key, value in saved.items()})
+    steps = max(round(recipe.steps * options.effort * (_FOLD_EFFORT if SETS[variant] else 1)), 1)
+    network = fit(
+        network,
+        recipe.loss,
+        data,
+        steps=steps,
+        batch=recipe.batch * options.batches,
+        rate=recipe.rate * options.batches**0.5,
+        label=label,
+    )
+    state = {key: value.numpy() for key, value in network.state_dict().items()}
+    np.savez(options.output / variant / name, **state)
+    networks.export(network, options.output / variant / f"{name}.onnx")
+
+
+def train_missing(jobs: list[tuple[str, str]], options: argparse.Namespace) -> None:
+    """Each in a process of its own."""
+    jobs = [
+        (name, variant) for name, variant in jobs if not (options.output / variant / f"{name}.onnx").exists()
+    ]
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+        for running in [pool.submit(train, *job, options) for job in jobs]:
+            running.result()
+
+
+def make_examples(options: argparse.Namespace) -> np.ndarray:
+    if (path := options.cache / "examples.npy").exists():
+        return np.load(path, mmap_mode="c")
+    print("Reading and redrawing photos", flush=True)
+    sources, rng = (
+        read_sources(options.data, options.field, options.photos),
+        np.random.default_rng(options.seed),
+    )
+    sources = replace(sources, redrawn=redraw(sources, options.redrawn, options.autoencoder, DEVICE, rng))
+    print("Making examples", flush=True)
+    return examples.fill(
+        path,
+        examples.EXAMPLE,
+        options.examples,
+        lambda index: examples.example(sources, np.random.default_rng([options.seed, index])),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="the test data folder, with scenes/ and cameras/")
-    parser.add_argument("cache", type=Path, help="a folder for about 9 GB of examples")
-    parser.add_argument("--stage", nargs="+", choices=STAGES, default=list(STAGES))
-    parser.add_argument("--steps", type=int, help="instead of the stage's own number")
+    parser.add_argument("field", type=Path, help="the field set")
+    parser.add_argument("cache", type=Path, help="a folder for about 4 MB an example")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--examples", type=int, default=3400)
+    parser.add_argument("--redrawn", type=int, default=26, help="photos that the autoencoder redraws")
+    parser.add_argument("--autoencoder", default=AUTOENCODER, help="its name or folder")
+    parser.add_argument("--photos", type=int, default=14, help="the most photos to read of each camera")
+    parser.add_argument("--effort", type=float, default=1.0, help="a factor on the number of steps")
+    parser.add_argument("--batches", type=int, default=1, help="a factor on their size, for a GPU")
+    parser.add_argument("--start", type=Path, help="go on from the .npz files of an earlier run's set")
+    parser.add_argument("--jobs", type=int, default=2, help="networks to train side by side")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--output", type=Path, default=WEIGHTS, help="where the weights go")
     options = parser.parse_args()
-    options.cache.mkdir(parents=True, exist_ok=True)
-    options.output.mkdir(parents=True, exist_ok=True)
-    torch.set_num_threads(thread_count())
+    for folder in (options.cache, *(options.output / variant for variant in SETS)):
+        folder.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(0)
-    for name in options.stage:
-        stage = STAGES[name]
-        print(name, flush=True)
-        seed, (build, inputs) = options.seed + stage.continues, NETWORKS[stage.weights]
-        cache = options.cache / f"{stage.example.__module__}-{stage.example.__name__}-{seed}.npy"
-        data = examples(stage.example, Sources.find(options.data), stage.count, seed, cache)
-        torch.manual_seed(seed)
-        network = build()
-        if stage.continues:
-            saved = np.load(options.cache / f"{stage.weights}.npz")
-            network.load_state_dict({key: torch.from_numpy(value) for key, value in saved.items()})
-        fit(network, stage.loss, data, options.steps or stage.steps, stage.rate, seed)
-        np.savez(options.cache / name, **{key: value.numpy() for key, value in network.state_dict().items()})
-        networks.export(network, inputs, options.output / f"{stage.weights}.onnx")
+    stored = make_examples(options)
+    train_missing([("strength", variant) for variant in SETS], options)
+    for variant in SETS:
+        print(f"Weighing the examples for {variant}", flush=True)
+        model = EvidenceModel.read(options.output / variant)
+        examples.fill(
+            options.cache / f"{variant}.npy",
+            examples.WEIGHED,
+            len(stored),
+            lambda index, model=model: examples.weighed(stored[index], model),
+        )
+    train_missing([*(("pooling", variant) for variant in SETS), ("fusion", "all")], options)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Random edits of the kinds that people make."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
@@ -9,16 +7,7 @@ from prnuloc.simulation.edits import heal, splice
 from prnuloc.simulation.shapes import random_shape
 from training.sources import log_uniform
 
-KINDS = {
-    "insert": 0.3,
-    "object": 0.1,
-    "heal": 0.25,
-    "mixed": 0.12,
-    "backdrop": 0.07,
-    "smooth": 0.03,
-    "traceless": 0.13,
-}
-"""How often each kind is drawn. A traceless edit changes no pixel: only the evidence will give it away."""
+Box = tuple[slice, slice]
 
 
 def segment(pixels: np.ndarray, area: float, rng: np.random.Generator) -> np.ndarray:
@@ -36,58 +25,84 @@ def segment(pixels: np.ndarray, area: float, rng: np.random.Generator) -> np.nda
     return cv2.resize(cv2.GaussianBlur(share, (0, 0), 0.8), (width, height)) > 0.5
 
 
-def forge(
-    host: np.ndarray, donors: Callable[[], np.ndarray], kind: str, area: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Make one edit; `donors` gives other photos of the host's size. Returns the pixels and the mask."""
-    donor = donors() if kind in ("insert", "object", "mixed", "backdrop") else host
-    follows_edges = kind in ("object", "backdrop") or (kind == "traceless" and rng.random() < 0.6)
-    outlined = donor if kind == "object" else host
-    mask = segment(outlined, area, rng) if follows_edges else random_shape(host.shape, area, rng)
-    if kind == "traceless" or not mask.any():
-        return host, mask
+def outline(pixels: np.ndarray, area: float, follows_edges: bool, rng: np.random.Generator) -> np.ndarray:
+    """A mask that follows an object, or else is drawn freely, or is the dab of a round brush."""
+    if follows_edges:
+        return segment(pixels, area, rng)
+    if rng.random() < 0.88:
+        return random_shape(pixels.shape, area, rng)
+    centre, radii = (
+        rng.uniform(0.1, 0.9, 2) * pixels.shape[1::-1],
+        np.sqrt(area / np.pi) * rng.uniform(0.8, 1.2, 2),
+    )
+    dab = centre.tolist(), (2 * radii).tolist(), rng.uniform(0, 180)
+    return cv2.ellipse(np.zeros(pixels.shape[:2], np.uint8), dab, 1, -1).view(bool)
+
+
+def paste(
+    host: np.ndarray, donor: np.ndarray, mask: np.ndarray, rng: np.random.Generator, *, move: bool
+) -> np.ndarray:
+    """Fill the mask from a donor of the host's size, with more or less care.
+
+    If `move`, the donor shifts to the best of a few places, half of the time by whole JPEG blocks.
+    """
+    box = _around(mask)
+    below, inside = host[box], mask[box]
+    patch = _best_fit(host, donor, box, inside, rng) if move else donor[box]
+    if donor is not host and rng.random() < 0.25:
+        patch = _match_grain(below, patch, inside, rng)
+    if rng.random() < (0.75 if move else 0.3):
+        return _with(host, box, heal(below, patch, inside, log_uniform(rng, 0.8, 7), log_uniform(rng, 7, 60)))
+    difference = np.subtract(*(cv2.mean(image, inside.view(np.uint8))[:3] for image in (below, patch)))
+    matched = patch + np.rint(min(rng.uniform(-0.1, 1.3), 1) * difference).astype(np.float32)
+    feather = log_uniform(rng, 0.4, 2) if rng.random() < 0.75 else rng.uniform(2, 8)
+    return _with(host, box, splice(below, matched, inside, feather))
+
+
+def paint_over(host: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Blur the mask's content away, and perhaps add grain."""
+    box = _around(mask)
+    patch = cv2.blur(host[box], (int(rng.integers(7, 70)),) * 2)
+    patch = _match_grain(host[box], patch, mask[box], rng) if rng.random() < 0.7 else patch
+    return _with(host, box, splice(host[box], patch, mask[box], rng.uniform(1, 6)))
+
+
+def _around(mask: np.ndarray) -> Box:
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    box = np.s_[max(top - 32, 0) : top + height + 32, max(left - 32, 0) : left + width + 32]
-    patch, inside, pasted = host[box], mask[box], mask[box]
-    if kind in ("heal", "mixed"):
-        patch = _cover(host, box, inside, rng)
-    if kind == "mixed":
-        rows, columns = np.indices(inside.shape, sparse=True)
-        along = rng.normal() * rows + rng.normal() * columns
-        pasted = inside & (along <= np.quantile(along[inside][::7], rng.uniform(0.25, 0.75)))
-    if kind == "smooth":
-        grain = rng.normal(0, rng.uniform(0, 3), (*inside.shape, 1))
-        patch = splice(
-            patch, cv2.blur(patch, (int(rng.integers(9, 60)),) * 2) + grain, inside, rng.uniform(1, 6)
-        )
-    elif kind != "heal":
-        difference = np.subtract(
-            cv2.mean(patch, pasted.view(np.uint8)), cv2.mean(donor[box], pasted.view(np.uint8))
-        )
-        matched = donor[box] + (min(rng.uniform(-0.1, 1.15), 1) * difference[:3]).astype(np.float32)
-        patch = splice(
-            patch, matched, pasted, log_uniform(rng, 0.4, 2) if rng.random() < 0.8 else rng.uniform(2, 8)
-        )
+    return np.s_[max(top - 32, 0) : top + height + 32, max(left - 32, 0) : left + width + 32]
+
+
+def _with(host: np.ndarray, box: Box, patch: np.ndarray) -> np.ndarray:
     forged = host.copy()
     forged[box] = patch
-    return forged, mask
+    return forged
 
 
-def _cover(
-    host: np.ndarray, box: tuple[slice, slice], inside: np.ndarray, rng: np.random.Generator
+def _best_fit(
+    host: np.ndarray, donor: np.ndarray, box: Box, inside: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Clone or heal from the best of a few nearby places."""
     rows, columns = (np.arange(side)[span] for side, span in zip(host.shape, box, strict=False))
-    shifts = rng.integers(24, 400, (rng.integers(1, 12), 2))
+    unit = 16 if rng.random() < 0.5 else 1
+    shifts = rng.integers(32, 420, (rng.integers(1, 16), 2)) // unit * unit
     shifts *= rng.choice([-1, 1], shifts.shape)
 
     def source(shift: np.ndarray, step: int) -> np.ndarray:
-        return host.take(rows[::step] - shift[0], 0, mode="wrap").take(
-            columns[::step] - shift[1], 1, mode="wrap"
-        )
+        lines = donor.take(rows[::step] - shift[0], 0, mode="wrap")
+        return lines.take(columns[::step] - shift[1], 1, mode="wrap")
 
-    shift = min(shifts, key=lambda shift: cv2.absdiff(source(shift, 8), host[box][::8, ::8]).mean())
-    feather = log_uniform(rng, 1, 9)
-    if rng.random() < 0.25:
-        return splice(host[box], source(shift, 1), inside, feather)
-    return heal(host[box], source(shift, 1), inside, feather, log_uniform(rng, 7, 40))
+    sample, weight = host[box][::8, ::8].astype(np.float32), inside[::8, ::8, None]
+    return source(min(shifts, key=lambda shift: (np.abs(source(shift, 8) - sample) * weight).sum()), 1)
+
+
+def _match_grain(
+    below: np.ndarray, patch: np.ndarray, inside: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Add noise to the patch, or dull its own, until its finest detail is about as strong as the host's."""
+    images = [image.astype(np.float32) for image in (below, patch)]
+    details = [image - cv2.GaussianBlur(image, (5, 5), 1) for image in images]
+    wanted, has = (1.48 * float(np.median(np.abs(detail[..., 1][inside]))) + 0.05 for detail in details)
+    if has > wanted:
+        return images[1] - (1 - max(wanted / has, 0.4)) * details[1]
+    grain = cv2.GaussianBlur(rng.standard_normal(inside.shape, np.float32), (5, 5), rng.uniform(0.3, 0.8))
+    fine = float((grain - cv2.GaussianBlur(grain, (5, 5), 1)).std())
+    return images[1] + grain[..., None] * ((wanted**2 - has**2) ** 0.5 / fine)

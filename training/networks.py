@@ -9,21 +9,28 @@ from torch import nn
 from torch.nn import functional
 
 from prnuloc.clues.missing.cells import BANDS, FEATURES
+from prnuloc.standalone.map_network import SCALES
 
 
 class Strength(nn.Module):
-    """Cell features -> log of the expected score in each band, up to a gain for the photo."""
+    """Cell features -> logs of the expected score in each band, up to a gain, and of its uncertainty."""
+
+    inputs = FEATURES + 2
 
     def __init__(self, width: int = 32) -> None:
         super().__init__()
-        self.own = nn.Conv2d(FEATURES, width, 1)
+        self.own = nn.Conv2d(self.inputs, width, 1)
         self.near = nn.Conv2d(width, width, 3, padding=1, groups=width)
         self.mix = nn.Conv2d(width, width, 1)
-        self.out = nn.Conv2d(width, BANDS, 1)
+        self.far = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.deep = nn.Conv2d(width, width, 1)
+        self.out = nn.Conv2d(width, BANDS + 1, 1)
+        nn.init.constant_(self.out.bias, -1.3)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         own = functional.relu(self.own(features))
-        return self.out(functional.relu(self.mix(own + self.near(own))))
+        mixed = functional.relu(self.mix(own + self.near(own)))
+        return self.out(mixed + functional.relu(self.deep(self.far(mixed))))
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -40,15 +47,14 @@ class _Residual(nn.Module):
         return planes + self.layer(planes)
 
 
-class Pooling(nn.Module):
-    """A U-Net on the cell grid: planes of evidence and appearance -> log odds of forgery.
+class _UNet(nn.Module):
+    """Planes on the cell grid -> log odds of forgery.
 
-    The evidence planes come first. Their plain means reach every level, so that no level has to learn to add.
+    The evidence reaches every level as plain sums, so that no level has to learn to add.
     """
 
-    def __init__(self, inputs: int, evidence: int, widths: tuple[int, ...] = (16, 32, 48, 64, 64)) -> None:
+    def __init__(self, inputs: int, evidence: int, widths: tuple[int, ...]) -> None:
         super().__init__()
-        self.evidence = evidence
         self.stem = nn.Sequential(_layer(inputs, widths[0], 1), _Residual(widths[0]))
         self.down = nn.ModuleList(_layer(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
         self.sums = nn.ModuleList(nn.Conv2d(evidence, width, 1, bias=False) for width in widths[1:])
@@ -65,11 +71,10 @@ class Pooling(nn.Module):
         self.out = nn.Conv2d(widths[0], 1, 1)
         nn.init.constant_(self.out.bias, -2.0)
 
-    def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        evidence, levels = planes[:, : self.evidence], [self.stem(planes)]
-        for down, sums, encode in zip(self.down, self.sums, self.encode, strict=True):
-            evidence = functional.avg_pool2d(evidence, 2) * 1.6
-            levels.append(encode(down(levels[-1]) + sums(evidence)))
+    def pooled(self, planes: torch.Tensor, evidence: list[torch.Tensor]) -> torch.Tensor:
+        levels = [self.stem(planes)]
+        for down, sums, encode, summed in zip(self.down, self.sums, self.encode, evidence, strict=True):
+            levels.append(encode(down(levels[-1]) + sums(summed)))
         merged = levels.pop()
         for up, decode in zip(self.up[::-1], self.decode[::-1], strict=True):
             merged = decode(
@@ -78,13 +83,57 @@ class Pooling(nn.Module):
         return self.out(merged)
 
 
-def export(network: nn.Module, inputs: int, path: Path) -> None:
+class Pooling(_UNet):
+    """Reads `pooling_inputs`."""
+
+    inputs = 4 + FEATURES
+
+    def __init__(self) -> None:
+        super().__init__(self.inputs + 1, 6, (16, 32, 48, 64, 64))
+
+    def forward(self, planes: torch.Tensor) -> torch.Tensor:
+        score, expected = planes[:, :1], planes[:, 1:2]
+        lack = expected * 0.5 - score.clamp(-4, 5)
+        ratio = expected * lack
+        first = [lack * 0.5, (ratio * 2).tanh(), (expected + 0.03).log() * 0.5 + 0.9, planes[:, 2:]]
+        sums, evidence = torch.cat([ratio, expected * expected], 1), []
+        for _ in self.down:
+            sums = functional.avg_pool2d(sums, 2) * 4
+            around = functional.avg_pool2d(sums, 3, 1, 1) * 9
+            ratios, weights = (torch.cat([sums[:, k : k + 1], around[:, k : k + 1]], 1) for k in (0, 1))
+            forms = [
+                (ratios * 0.2).tanh(),
+                (ratios / (weights + 2)).clamp(-1.5, 1.5),
+                (weights + 1).log() * 0.3,
+            ]
+            evidence.append(torch.cat(forms, 1) * 2)
+        return self.pooled(torch.cat(first, 1), evidence)
+
+
+class Fusion(_UNet):
+    """Reads seven maps, from -1 to 1, and `guide_planes`."""
+
+    inputs = SCALES + 10
+
+    def __init__(self) -> None:
+        super().__init__(self.inputs + SCALES, SCALES, (16, 32, 48, 64, 64))
+
+    def forward(self, planes: torch.Tensor) -> torch.Tensor:
+        maps = planes[:, :SCALES]
+        sums = odds = ((maps + 1.004) / (maps * -1 + 1.004)).log() * (1 / 3)
+        evidence = []
+        for _ in self.down:
+            evidence.append(sums := functional.avg_pool2d(sums, 2) * 1.6)
+        return self.pooled(torch.cat([odds, planes], 1), evidence)
+
+
+def export(network: nn.Module, path: Path) -> None:
     """Write a network as ONNX, for grids of any size."""
     free = {2: "rows", 3: "columns"}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(1, inputs, 64, 64),),
+            (torch.zeros(1, network.inputs, 64, 64),),
             path,
             input_names=["planes"],
             output_names=["out"],

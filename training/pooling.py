@@ -1,150 +1,75 @@
 """Training the network that pools evidence.
 
-Edits are made in pixels, so that their looks are real. The evidence is drawn anew at every step, on the
-cell grid, and some edits keep theirs: the network must not learn to flag whatever looks pasted.
+The evidence is the photo's own, made weaker or stronger at random. Some edits get their pattern back and
+count as untouched: the network must not learn to flag whatever looks pasted. And some untouched outlines get
+the scores of a displaced fingerprint and count as forged: it must not depend on looks either.
 """
 
-from collections.abc import Callable
-from functools import partial
-
-import cv2
-import numpy as np
 import torch
 from torch.nn import functional
 
-from prnuloc.clues.evidence_model import shipped
-from prnuloc.clues.missing.cells import BANDS, FEATURES, measure_cells
-from prnuloc.clues.missing.pooling import network_inputs
-from prnuloc.noise.residual import analyse
-from prnuloc.settings import CELL
-from prnuloc.simulation.camera import resave
-from training.forgeries import KINDS, forge
-from training.sources import Sources, log_uniform, pick, pixels_of, process, random_crop, restage
+from training.examples import EDITS
+from training.fit import Planes, log_uniform, normal, uniform
 
-GRID = (112, 144)
-SHAPE = (GRID[0] * CELL, GRID[1] * CELL)
-EDITS = 3
-STRENGTH, SHARES, GUIDE = (
-    FEATURES,
-    slice(FEATURES + 1, FEATURES + 1 + EDITS),
-    slice(FEATURES + 1 + EDITS, None),
-)
-"""An example's planes: features, the pattern's strength, each edit's share of the cell, 2x2 RGB samples."""
-KEPT = 0.3
-"""The share of edits that keep their evidence and count as untouched."""
+FIELDS = ("has_pattern", "shares")
+_KEPT, _TRACELESS = 0.27, 0.3
 
 
-def _photo(sources: Sources, rng: np.random.Generator) -> np.ndarray:
-    """A crop that keeps the photo's own noise and JPEG grid, or a restaged scene with new ones."""
-    pixels = pixels_of(pick(sources.scenes if rng.random() < 0.72 else sources.references, rng))
-    if rng.random() < 0.3:
-        grain = rng.standard_normal((*SHAPE, 1), np.float32) * np.float32(log_uniform(rng, 0.5, 4))
-        scene = np.clip(restage(pixels, SHAPE, rng) + grain, 0, 255).astype(np.uint8)
-        return scene if rng.random() < 0.2 else resave(scene, int(rng.integers(70, 100)))
-    crop = cv2.flip(pixels[random_crop(pixels.shape, SHAPE, CELL, rng)], int(rng.integers(-1, 2)))
-    return crop if rng.random() < 0.6 else np.ascontiguousarray(crop[..., rng.permutation(3)])
-
-
-def _donor(sources: Sources, rng: np.random.Generator) -> np.ndarray:
-    photo = _photo(sources, rng)
-    return photo if rng.random() < 0.5 else np.roll(photo, rng.integers(CELL, size=2), (0, 1))
-
-
-def example(sources: Sources, rng: np.random.Generator, move: Callable = np.asarray) -> np.ndarray:
-    """A photo with up to `EDITS` edits, on the cell grid. `move` is applied to the finished forgery."""
-    pixels, shares = _photo(sources, rng), np.zeros((EDITS, *GRID), np.float32)
-    for edit in range(rng.choice(EDITS + 1, p=(0.05, 0.5, 0.3, 0.15))):
-        kind = rng.choice(list(KINDS), p=list(KINDS.values()))
-        large = edit == 0 and (kind == "backdrop" or rng.random() < 0.1)
-        area = log_uniform(rng, 200_000, 750_000) if large else log_uniform(rng, 7_000, 280_000 / (1 + edit))
-        pixels, mask = forge(pixels, partial(_donor, sources, rng), kind, area, rng)
-        shares[edit] = cv2.resize(
-            move(mask.astype(np.float32)).clip(0, 1), GRID[::-1], interpolation=cv2.INTER_AREA
-        )
-        shares[:edit] *= 1 - shares[edit]
-    analysis = analyse(process(move(pixels), rng))
-    features = measure_cells(analysis, analysis.residual).features
-    bands = np.exp(shipped().run("strength", features) + rng.normal(0, 0.4, (BANDS, 1, 1)))
-    guide = cv2.resize(analysis.pixels, (2 * GRID[1], 2 * GRID[0]), interpolation=cv2.INTER_AREA)
-    guide = guide.reshape(GRID[0], 2, GRID[1], 2, 3).transpose(1, 3, 4, 0, 2).reshape(12, *GRID)
-    return np.concatenate([features, np.linalg.norm(bands, axis=0)[None], shares, guide]).astype(np.float16)
-
-
-def moved_example(sources: Sources, rng: np.random.Generator) -> np.ndarray:
-    """As a rule cropped or resized after editing, so that no JPEG grid lines up with the cells."""
-    if rng.random() < 0.45:
-        return example(sources, rng)
-    scale = 1 if rng.random() < 0.4 else log_uniform(rng, 0.6, 1.7)
-    shifts = np.rint((1 - scale) * np.array(SHAPE[::-1]) / 2) + rng.integers(CELL, size=2)
-    matrix = np.column_stack([scale * np.eye(2), shifts])
-    options = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT}
-    return example(sources, rng, partial(cv2.warpAffine, M=matrix, dsize=SHAPE[::-1], **options))
-
-
-def turned(examples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A random example, randomly mirrored. Float32."""
-    planes = torch.from_numpy(examples[rng.integers(len(examples))]).float()
-    return planes.flip([axis for axis in (1, 2) if rng.random() < 0.5]).numpy()
-
-
-def smooth_field(step: int, rng: np.random.Generator) -> np.ndarray:
+def smooth_field(step: int, like: torch.Tensor) -> torch.Tensor:
     """Unit noise that changes over about `step` cells."""
-    knots = rng.standard_normal((GRID[0] // step + 3, GRID[1] // step + 3), np.float32)
-    top, left = rng.integers(step, size=2)
-    field = cv2.resize(knots, None, fx=step, fy=step, interpolation=cv2.INTER_CUBIC)
-    return field[top : top + GRID[0], left : left + GRID[1]]
+    rows, columns = like.shape[2:]
+    knots = torch.randn(len(like), 1, rows // step + 2, columns // step + 2, device=like.device)
+    return 1.4 * functional.interpolate(knots, (rows, columns), mode="bilinear")
 
 
-def misfit(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _misfit(features: torch.Tensor) -> torch.Tensor:
     """The shape of a prediction's error: part smooth, part tied to content. About unit variance."""
-    content = np.einsum("f,fyx->yx", rng.standard_normal(FEATURES, np.float32), features)
-    content = np.tanh(
-        cv2.blur(content - content.mean(), (3, 3)) / (content.std() + 1e-3) + np.float32(rng.normal(0, 0.7))
-    )
-    content = (content - content.mean()) / (content.std() + np.float32(0.1))
-    return 0.7 * content + 0.5 * smooth_field(48, rng) + 0.4 * smooth_field(12, rng)
+    content = (features * torch.randn(*features.shape[:2], 1, 1, device=features.device)).sum(1, keepdim=True)
+    content = functional.avg_pool2d(content, 3, 1, 1) / (content.std((2, 3), keepdim=True) + 1e-3)
+    content = (content + normal(0, 0.7, content)).tanh()
+    content = (content - content.mean((2, 3), keepdim=True)) / (content.std((2, 3), keepdim=True) + 0.1)
+    return 0.7 * content + 0.5 * smooth_field(48, content) + 0.4 * smooth_field(12, content)
 
 
-def draw_truth(planes: np.ndarray, kept: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Choose which edits count. Returns each cell's forged share, and how much pattern it keeps."""
-    forged, remaining = np.zeros(GRID, np.float32), np.ones(GRID, np.float32)
-    for share in planes[SHARES]:
-        if rng.random() < kept:
-            remaining += share * np.float32(rng.normal(0, 0.15))
-        else:
-            forged += share
-            remaining -= share * np.float32(1 if rng.random() < 0.85 else rng.uniform(0.7, 1))
-    return forged.clip(0, 1), remaining
+def draw(batch: Planes, level: torch.Tensor, kept: float) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """s, μ and each cell's forged share, where μ has the root mean square `level`."""
+    score, expected, _, _, features = batch["inputs"].split([1, 1, 1, 1, batch["inputs"].shape[1] - 4], 1)
+    edits, outline = batch["shares"].split([EDITS, 1], 1)
+    restored = torch.rand(len(edits), EDITS, 1, 1, device=edits.device) < kept
+    erased = outline * (uniform(0, 1, outline) < _TRACELESS)
+    forged = ((edits * ~restored).sum(1, keepdim=True) + erased).clamp(max=1)
+    returned = (edits * restored).sum(1, keepdim=True) * normal(1, 0.2, edits)
+
+    # Real scores are diluted with noise to make them weaker. What they lack to be stronger is simulated.
+    own = expected.square().mean((2, 3), keepdim=True).sqrt() + 1e-6
+    has_pattern = batch["has_pattern"][:, None, None, None]
+    real = has_pattern * torch.minimum(level / own, 1.15 * uniform(0.6, 1, own)).clamp(max=1)
+    added = level / own - real
+    score = torch.where(erased > 0.5, batch["displaced"][:, None], score) + expected * returned
+    error = log_uniform(0.06, 0.35, own) * _misfit(features) + normal(0, 0.08, own)
+    dimmed = (outline - erased) * (uniform(0, 1, own) < 0.15) * uniform(0, 0.55, own)
+    leak = (uniform(0, 1, own) < 0.12) * uniform(0, 0.3, own)
+    simulated = added * expected * (1 + error).relu() * (1 - (1 - leak) * forged - dimmed)
+    noise = torch.randn_like(score)
+    noise = 0.96 * noise + uniform(0, 0.4, own) * functional.avg_pool2d(noise, 3, 1, 1)
+    return real * score + simulated + (1 - real**2).sqrt() * noise, expected * level / own, forged
 
 
-def draw(examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The network's inputs and the truth, for a camera of random strength."""
-    planes = turned(examples, rng)
-    features, strength = planes[:FEATURES], planes[STRENGTH] ** np.float32(rng.uniform(0.6, 1.3))
-    expected = strength * np.float32(
-        np.exp(rng.normal(-1.75, 0.85)) / np.sqrt(np.square(strength).mean() + 1e-9)
-    )
-    forged, remaining = draw_truth(planes, KEPT, rng)
-    error = np.float32(log_uniform(rng, 0.08, 0.35)) * misfit(features, rng) + np.float32(rng.normal(0, 0.1))
-    noise = rng.standard_normal(GRID, np.float32)
-    noise = 0.94 * noise + np.float32(rng.uniform(0, 0.5)) * cv2.blur(noise, (3, 3))
-    score = noise + expected * remaining * np.maximum(1 + error, 0)
-    if rng.random() < 0.08:
-        score = expected / 2  # As when the network is asked which objects stand out to the eye.
-    jitter = np.exp(rng.normal(0, 0.15, (FEATURES, 1, 1))).astype(np.float32)
-    return network_inputs(features * jitter, score, expected), forged
-
-
-def mask_loss(network: torch.nn.Module, samples: list[tuple[np.ndarray, np.ndarray]]) -> torch.Tensor:
+def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
     """Cross-entropy, heavier along outlines, plus one minus a soft F1 for each photo that has an edit."""
-    planes, truth = (torch.from_numpy(np.stack(column)) for column in zip(*samples, strict=True))
-    logits, truth = network(planes.contiguous(memory_format=torch.channels_last)).float(), truth[:, None]
     near = functional.avg_pool2d(truth, 5, 1, 2, count_include_pad=False)
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, 1 + 10 * near * (1 - near))
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, 1 + 6 * near * (1 - near))
     found, area = logits.sigmoid(), truth.sum((1, 2, 3))
     f1 = 2 * (found * truth).sum((1, 2, 3)) / (found.sum((1, 2, 3)) + area + 1)
-    return entropy + 0.3 * ((1 - f1) * (area > 0)).mean()
+    return entropy + 0.2 * ((1 - f1) * (area > 0)).mean()
 
 
-def loss(network: torch.nn.Module, examples: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
-    return mask_loss(network, [draw(examples, rng) for _ in range(8)])
+def loss(network: torch.nn.Module, batch: Planes) -> torch.Tensor:
+    inputs = batch["inputs"]
+    score, expected, truth = draw(batch, normal(-1.8, 0.8, inputs).exp(), _KEPT)
+    jitter = (0.15 * torch.randn(*inputs.shape[:2], 1, 1, device=inputs.device)).exp()
+    jitter[:, 3] = 1
+    offset = 0.12 * torch.randn_like(jitter)  # A large photo's mean cell is not that of a part of it.
+    offset[:, :4] = 0
+    planes = torch.cat([score, expected, (inputs * jitter + offset)[:, 2:]], 1)
+    return mask_loss(network(planes).float(), truth)
