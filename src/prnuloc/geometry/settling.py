@@ -9,7 +9,7 @@ from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.families import GENERAL, SMOOTH
 from prnuloc.geometry.merged_frames import find_layers, has_layers
 from prnuloc.geometry.nearby import REACH
-from prnuloc.geometry.refinement import EVEN, Fit, add_field, close_in, grow, simplify
+from prnuloc.geometry.refinement import Fit, add_field, close_in, grow, simplify
 from prnuloc.geometry.warps import find_warps
 
 _PARTIAL, _WIDE = 0.45, 0.75
@@ -28,8 +28,6 @@ def settle(levelled: np.ndarray, fingerprint: np.ndarray, alignment: Alignment) 
     bent = partial or coarse.could_improve(GENERAL) or coarse.could_improve(SMOOTH)
     if not (bent or has_layers(coarse.surfaces, _reach(alignment))):
         return alignment
-    if not bent and coarse.coverage > EVEN:
-        return _layered(coarse)
     fit = _grown(levelled, fingerprint, alignment, 0)
     if partial and fit.coverage < _WIDE:
         fit = _seek_rival(fit, alignment)

@@ -19,6 +19,8 @@ _STEP = 2.6
 """Working pixels by which the photo's longer side grows, or its ends part, from one trial to the next."""
 _BAND = 1.25
 """The range of scales that one shrinking of photo and fingerprint serves."""
+_OVERSAMPLING = 1.5
+"""A reduced photo is enlarged this much where time allows, so that a peak between its pixels is not lost."""
 _OVERHANG = 0.015
 """Of the frame: how far a photo may lie beyond it."""
 
@@ -75,7 +77,7 @@ class Sweep:
         count = max(math.ceil(math.log(self.highest / self.lowest, _BAND)), 1) * (self.lowest <= self.highest)
         for band in range(count):
             low, high = (self.lowest * (self.highest / self.lowest) ** (n / count) for n in (band, band + 1))
-            used = min(resolution, low, 1)
+            used = min(resolution, _OVERSAMPLING * low, 1)
             longest, shortest = max(self.shape) * used / low, max(self.shape) * used / high
             lengths = np.linspace(longest, shortest, max(math.ceil((longest - shortest) / _STEP), 1), False)
             angles = np.linspace(-self.tilt, self.tilt, 2 * math.ceil(self.tilt * longest / _STEP) + 1)

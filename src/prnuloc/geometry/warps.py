@@ -52,7 +52,7 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
     which, amount = np.unravel_index(scores.argmax(), scores.shape)
     peaks = [peak(float(scores.max()), scores.size, warps[:, which] * amounts[amount], GENERAL)]
     similar = [((zoom, tilt), [(-tilt, zoom)]) for zoom in _ZOOMS for tilt in _TILTS]
-    searches = [(np.arange(len(points)).reshape(surfaces.grid), similar, 20, SIMILARITY)]
+    searches: list[tuple] = [(np.arange(len(points)).reshape(surfaces.grid), similar, 20, SIMILARITY)]
     slopes = list(product(range(-4, 5), repeat=2))
     for side, count in _BLOCKS:
         affine = [(across, slopes) for across in slopes]
