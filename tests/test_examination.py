@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -80,6 +82,63 @@ def test_black_and_clipped_areas_cannot_be_told(camera, level):
     result = prnuloc.localize(shoot(np.where(EDIT[..., None], level, scene(13))), camera)
     assert result.verdict != "tampered"
     assert result.assessable[EDIT].mean() < 0.1 < 0.9 < result.assessable[~EDIT].mean()
+
+
+def test_a_flat_painted_block_is_never_called_clean(camera, untouched):
+    painted = untouched.copy()
+    painted[300:420, 100:260] = 120, 140, 170
+    assert prnuloc.localize(painted, camera).verdict in ("inconclusive", "tampered")
+
+
+def grounds_of(result):
+    return {ground.kind: ground for region in result.regions for ground in region.grounds}
+
+
+def test_a_small_clone_is_traced_to_its_source(camera, untouched):
+    forged, truth = untouched.copy(), np.zeros(SHAPE, bool)
+    forged[400:490, 500:590], truth[400:490, 500:590] = untouched[60:150, 83:173], True
+    result = prnuloc.localize(forged, camera)
+    assert region_f1(truth, result.mask) > 0.9
+    assert grounds_of(result)["copied"].source == pytest.approx((83, 60, 173, 150), abs=6)
+
+
+def test_a_pair_in_a_strangers_photo_is_shown_and_accuses_nobody(camera):
+    forged = shoot(scene(15), STRANGER)
+    forged[400:520, 500:620] = forged[60:180, 83:203]
+    result = prnuloc.localize(forged, camera, search="quick")
+    assert (result.verdict, result.mask.any(), len(result.doubtful)) == ("camera-not-matched", False, 2)
+    assert result.doubtful[0].grounds[0].source == result.doubtful[1].box
+
+
+def test_another_shot_of_the_camera_is_traced_on_the_sensor(camera, untouched):
+    result = prnuloc.localize(splice(untouched, np.roll(shoot(scene(12)), (-150, 300), (0, 1)), EDIT), camera)
+    assert grounds_of(result)["pattern-displaced"].source == pytest.approx((120, 241, 401, 480), abs=24)
+
+
+def test_a_donor_is_named(camera, forged):
+    donors = [
+        replace(prnuloc.CameraModel.from_fingerprint(device.pattern), name=name)
+        for name, device in (("bystander", SimulatedCamera((500, 700), 13)), ("stranger", STRANGER))
+    ]
+    (region,) = prnuloc.localize(forged, camera, donors=donors).regions
+    assert [ground.camera for ground in region.grounds if ground.camera] == ["stranger"]
+
+
+def test_an_unproven_region_is_doubtful_and_a_left_out_one_is_neither(camera, forged):
+    result = prnuloc.localize(forged, camera, settings=prnuloc.Settings(significance=1e-6))
+    assert (result.verdict, result.mask.any(), len(result.doubtful)) == ("inconclusive", False, 1)
+    assert region_f1(EDIT, result.doubtful_mask) > 0.8
+    result = prnuloc.localize(forged, camera, hints=prnuloc.Hints(leave_out=EDIT))
+    assert not (result.regions or result.doubtful or result.assessable[EDIT].any())
+    assert result.outside[EDIT].all()
+
+
+def test_a_version_1_model_gets_the_same_test(camera, forged, untouched):
+    old = replace(camera, prior=replace(camera.prior, unevenness=None), totals=None)
+    assert [prnuloc.localize(photo, old).verdict for photo in (forged, untouched)] == [
+        "tampered",
+        "no-tampering-found",
+    ]
 
 
 def test_a_mostly_clipped_photo_is_inconclusive(camera):

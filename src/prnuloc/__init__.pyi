@@ -13,9 +13,11 @@ from .matching.identification import Match as Match
 from .matching.identification import identify as identify
 from .noise.residual import noise_residual as noise_residual
 from .report.folder import write_report as write_report
+from .result import Ground as Ground
 from .result import Region as Region
 from .result import Result as Result
 from .settings import METHODS as METHODS
 from .settings import Settings as Settings
 from .standalone.fuse import fuse as fuse
 from .standalone.superpixels import superpixels as superpixels
+from .validation import validate as validate

@@ -92,6 +92,8 @@ class Result:
     """Of the photo that was examined."""
     evidence_sha256: str = field(repr=False)
     """Of the networks, constants and error rates that were used."""
+    donors_sha256: tuple[str, ...] = field(repr=False)
+    """Of the further camera models that were searched."""
 
     @property
     def probability(self) -> np.ndarray:

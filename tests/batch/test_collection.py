@@ -52,13 +52,15 @@ def test_bad_files_are_listed_and_the_rest_go_on():
         "forged": "tampered",
         "untouched": "no-tampering-found",
         "foreign": "camera-not-matched",
-        **dict.fromkeys(("cut", "known", "absent"), "failed"),
+        "known": "no-tampering-found",
+        **dict.fromkeys(("cut", "absent"), "failed"),
     }
     assert rows["photos/cut.jpg"]["error"].startswith("photos/cut.jpg: damaged")
     assert {path.name for path in OUT.iterdir()} == {
         "foreign",
         "forged",
         "untouched",
+        "known",
         "index.html",
         "results.csv",
         "manifest.json",

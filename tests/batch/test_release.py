@@ -20,7 +20,7 @@ def test_it_is_listed_whole_and_can_be_added_to(prnuloc):
     before = table()
     prnuloc(ADD)
     after = table()
-    assert after.pop("new.jpg")["verdict"] == "no-tampering-found"
+    assert after.pop("new.jpg")["verdict"] == "inconclusive"
     assert after.keys() == before.keys() and all(before[key].items() <= after[key].items() for key in before)
     assert after["photos/own.jpg"]["case"] == "26-041"
     for name in ("own", "foreign"):
@@ -37,8 +37,11 @@ def test_its_results_are_replaced_only_on_request(prnuloc):
 
 
 def test_verify_says_what_it_cannot_check(prnuloc):
-    printed = prnuloc("verify out --rerun -c camera.prnu")
-    assert "0.1.0 wrote 2 of the results" in printed and printed.count("gives the same verdict") == 2
+    printed = prnuloc("verify out --rerun -c camera.prnu", 1)
+    assert "says no-tampering-found, but examined again, by another version" in printed  # It is too small.
+    assert printed.count("gives the same verdict") == 1
+    printed = prnuloc("verify out")
+    assert "0.1.0 wrote 2 of the results" in printed
     assert contents() == contents(RELEASE / "results")
     digest = printed.partition("Digest: ")[2][:64]
     edit("out/own/result.json", smallest_edit=1)

@@ -18,7 +18,7 @@ from prnuloc.progress import silent
 from tests.batch.small import LOCALIZE, OUT, contents, edit, table, verdicts
 from tests.batch.test_collection import identification, localization
 
-BOTH = {"photos/own.jpg": "no-tampering-found", "photos/foreign.jpg": "camera-not-matched"}
+BOTH = {"photos/own.jpg": "inconclusive", "photos/foreign.jpg": "camera-not-matched"}
 FOREIGN_ALONE = "localize photos/foreign.jpg -c camera.prnu -o out"
 
 
@@ -32,7 +32,7 @@ def save_another_model(path):
     [
         ({"verdict": "tampered"}, "was edited: verdict was changed"),
         ({"verdict": "tampered", "checksums": None}, "was edited: its checksums were removed"),
-        ({"verdict": "tampered", "mend": True}, "what was written said no-tampering-found"),
+        ({"verdict": "tampered", "mend": True}, "what was written said inconclusive"),
         ({"marked_share": None}, "was edited: marked_share was removed"),
         ({"match": {}, "mend": True}, "part of it is missing"),
     ],
@@ -72,7 +72,7 @@ def test_a_replaced_photo_with_a_new_namesake_has_one_row(prnuloc):
     prnuloc(f"{LOCALIZE} --overwrite")
     assert verdicts() == BOTH | {
         "photos/own.jpg": "camera-not-matched",
-        "photos/own.jpeg": "no-tampering-found",
+        "photos/own.jpeg": "inconclusive",
     }
     assert not any(row["error"] for row in table().values())
 
@@ -151,7 +151,7 @@ def test_results_of_a_stopped_overwrite_are_not_taken_for_edits(prnuloc, monkeyp
 def test_a_photo_without_a_suffix_may_lie_in_the_output_folder(prnuloc):
     Path("photos/own.jpg").rename("photos/own")
     line = "localize photos -c camera.prnu -o photos"
-    assert "photos/own: no-tampering-found" in prnuloc(line) and "2 finished earlier" in prnuloc(line)
+    assert "photos/own: inconclusive" in prnuloc(line) and "2 finished earlier" in prnuloc(line)
     prnuloc("verify photos")
 
 

@@ -88,7 +88,7 @@ def test_a_forgery_that_mends_every_hash_shows_by_the_digest_and_by_a_rerun(dige
     if what == "mask.png":
         Path("out/own/mask.png").write_bytes(encode_png(np.eye(128, dtype=np.uint8) * 255))
     if what == "report.html":
-        replace_text("out/own/report.html", "No tampering found", "Tampered")
+        replace_text("out/own/report.html", "Inconclusive", "Tampered")
     mend_every_hash(**({} if "." in what else {what: "tampered"}))
     assert verify(OUT).ok
     assert "another digest" in verify(OUT, digest=digest).problems[0]
@@ -106,7 +106,7 @@ def test_a_rerun_finds_photos_and_models_by_their_contents(prnuloc):
     assert "Note" not in prnuloc("verify out --rerun --photos photos")
     Path("camera.prnu").rename("renamed.prnu")
     assert "give it with --camera" in prnuloc("verify out --rerun --photos photos", 1)
-    assert "report.html was not compared" in prnuloc("verify out --rerun --photos photos --camera .")
+    assert "Note" not in prnuloc("verify out --rerun --photos photos --camera .")
 
 
 @pytest.mark.parametrize("as_array", [False, True])

@@ -45,7 +45,9 @@ def test_a_version_1_file_opens_whole(tmp_path):
     with np.load(VERSION_1) as stored:
         for model in (camera, again):
             prior = model.prior
-            np.testing.assert_array_equal(stored["prior"], [prior.gain, *prior.effects, *prior.quality.flat])
+            np.testing.assert_array_equal(
+                stored["prior"], [prior.gain, *prior.trait_effects, *prior.quality.flat]
+            )
             np.testing.assert_array_equal(stored["fingerprint"], model.fingerprint)
             np.testing.assert_array_equal(stored["theta"], model.predictor.theta)
 

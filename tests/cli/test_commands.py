@@ -75,6 +75,15 @@ def test_localize_succeeds_whatever_the_verdicts_unless_a_photo_fails(prnuloc):
     assert records[3]["error"].startswith("absent.jpg: cannot be read")
 
 
+def test_a_paste_is_traced_to_a_donor_which_the_record_names(prnuloc):
+    (record,) = prnuloc(f"{LOCALIZE} --donor . --json")
+    assert "other" in [ground["camera"] for ground in record["regions"][0]["grounds"]]
+    assert record["request"]["donors"] == [prnuloc("inspect other.prnu --json")["sha256"]]
+    assert "a result of other donors" in prnuloc(LOCALIZE, status=1).err
+    Path("other.prnu").rename("renamed.prnu")
+    assert prnuloc("verify out --rerun --camera . --json")["notes"] == []
+
+
 def test_settings_are_options(prnuloc):
     options = (
         "--method SO+MS --threshold 0.4 --ms.alpha -0.5 --windows.square-scales 64 128 --case 007 --json"
@@ -94,7 +103,6 @@ def test_settings_are_options(prnuloc):
         ("localize empty --camera camera.prnu -o out", 1, "empty: no photos"),
         ("localize questioned.jpg --camera absent.prnu -o out", 1, "absent.prnu"),
         ("localize questioned.jpg --camera camera.prnu -o other.prnu", 1, "not a folder"),
-        ("localize reference/0.jpg --camera camera.prnu -o out", 1, "reference/0.jpg"),
         (
             "identify questioned.jpg --camera camera.prnu --camera fingerprint.npy -o out",
             1,
@@ -163,7 +171,6 @@ def test_help_loads_no_heavy_library(prnuloc):
     code = """
 import sys
 from prnuloc.cli import run
-from prnuloc.imaging.writing import encode_png
 for command in ("", "demo", "enroll", "identify", "localize", "verify", "evaluate", "fingerprint import"):
     assert run([*command.split(), "--help"]) == 0
 sys.exit(sorted({"numpy", "numba", "cv2", "jinja2", "distributed"} & set(sys.modules)) or 0)

@@ -13,7 +13,8 @@ from prnuloc.evaluation import experiment
 from prnuloc.evaluation.overlays import COLOURS, overlay
 from prnuloc.evaluation.scores import THRESHOLDS, boundary_f1, region_f1
 from prnuloc.evaluation.summary import pick
-from prnuloc.imaging.writing import encode_png
+from prnuloc.imaging.reading import read_photo
+from prnuloc.imaging.writing import encode_jpeg, encode_png
 from tests.batch.test_workers import cluster
 from tests.simulated import EDIT
 
@@ -125,8 +126,8 @@ def test_a_bad_mask_is_named(camera, workspace, mask, cause):
     assert not (workspace / "out/report.md").exists()
 
 
-def test_a_reference_cannot_count_as_pristine(camera):
-    shutil.copy("reference/1.jpg", camera / "pristine")
+def test_a_copy_of_a_reference_cannot_count_as_pristine(camera):
+    (camera / "pristine/1.jpg").write_bytes(encode_jpeg(read_photo("reference/1.jpg").pixels, 95))
     with pytest.raises(PhotoError, match=r"pristine.1\.jpg: .*reference"):
         prnuloc.evaluate("dataset", "out", methods="st")
 

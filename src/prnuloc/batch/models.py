@@ -2,7 +2,8 @@
 
 import os
 import threading
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prnuloc.batch.workers import Workers
@@ -13,7 +14,7 @@ from prnuloc.imaging.reading import file_sha256
 
 _loading = threading.Lock()
 _held: dict["ModelFile", CameraModel] = {}
-"""The model that was last used, which the jobs of a process share."""
+"""The models that were last used, which the jobs of a process share."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class ModelFile:
     """By which a job finds it."""
     sha256: str
     given: str
-    """Its path as records state it."""
+    """Its path as records state it, which names the model."""
 
     @classmethod
     def open(cls, path: Path, workers: Workers = Workers()) -> "ModelFile":
@@ -46,18 +47,25 @@ class ModelFile:
 
     def load(self) -> CameraModel:
         """The model. Raises `ModelError` if it must be read again, and its file has changed."""
-        with _loading:
-            if self not in _held:
-                _held.clear()
-                model = CameraModel.load(self.path)
-                self.confirm(model.sha256)
-                _held[self] = model
-            return _held[self]
+        return load_together([self])[0]
 
     def confirm(self, sha256: str | None = None) -> None:
         """Raise `ModelError` unless this hash, or else that of the file now, is the model's."""
         if (sha256 or ModelFile.note(self.path).sha256) != self.sha256:
             raise ModelError(f"{self.given}: changed during the run, which stops so as not to mix two models")
+
+
+def load_together(files: Sequence[ModelFile]) -> list[CameraModel]:
+    """The models, which are held in place of any others. Only those not held already are read."""
+    with _loading:
+        for file in _held.keys() - set(files):
+            del _held[file]
+        for file in (file for file in files if file not in _held):
+            model = CameraModel.load(file.path)
+            file.confirm(model.sha256)
+            _held[file] = replace(model, name=Path(file.given).stem)
+            vars(_held[file])["sha256"] = file.sha256
+        return [_held[file] for file in files]
 
 
 def find_models(paths: list[Path], workers: Workers = Workers()) -> tuple[list[ModelFile], list[str]]:

@@ -52,11 +52,12 @@ class Sources:
         photo = read_photo(path)
         return replace(photo, name=was["name"]) if was["file_sha256"] else Photo(photo.pixels)
 
-    def model(self, sha256: str, record: Record) -> ModelFile:
-        """The model of this hash."""
+    def model(self, sha256: str, record: Record, name: str | None = None) -> ModelFile:
+        """The model of this hash, under the name that it had."""
         given = record.get("model_paths", {}).get(sha256)
         if sha256 in self._models:
-            return replace(self._models[sha256], given=given or self._models[sha256].given)
+            file = self._models[sha256]
+            return replace(file, given=given or (f"{name}.prnu" if name else file.given))
         if not self.cameras and given and sha256_if_readable(Path(given)) == sha256:
             return ModelFile(Path(given), sha256, given)
         raise ModelError(
@@ -87,8 +88,9 @@ def recompute(folder: Path, sources: Sources) -> tuple[str | None, str | None]:
     try:
         request = record["request"]
         matches = record["matches"] if "matches" in record else [record["match"]]
-        models = tuple(sources.model(match["camera_sha256"], record) for match in matches)
-        task = Task(request | program(), models)
+        models = tuple(sources.model(match["camera_sha256"], record, match["camera"]) for match in matches)
+        donors = tuple(sources.model(sha256, record) for sha256 in request.get("donors", ()))
+        task = Task(request | program(), models, donors)
         files = task.run(sources.photo(record), record["photo"]["path"], silent)
     except Exception as error:
         return (
@@ -113,7 +115,10 @@ def recompute(folder: Path, sources: Sources) -> tuple[str | None, str | None]:
     comparable = record["photo"]["file_sha256"] and all(record.get(key) == again.get(key) for key in findings)
     if stored.get(REPORT) != files.get(REPORT) and not differing:
         if not comparable:
-            return None, f"{REPORT} was not compared, since names or the last digits of figures differ here"
+            return (
+                None,
+                f"{REPORT} was not compared, since the photo was an array, or figures round otherwise",
+            )
         differing.append(REPORT)
     return (f"examined again, the photo gives another {', '.join(differing)}" if differing else None), None
 

@@ -15,6 +15,7 @@ from prnuloc.report.record import Record, program
 _DIFFERENCES = {
     "cameras": "another camera model",
     "method": "another command or method",
+    "donors": "other donors",
     "settings": "other settings",
     "search": "another --search",
     "hints": "other corners, another transform or another mask",
@@ -36,7 +37,9 @@ def is_finished(folder: Path, photo_sha256: str, request: Record, *, overwrite: 
     if overwrite:
         return False
     older = not program().items() <= asked.items()
-    others = (words for key, words in _DIFFERENCES.items() if asked.get(key) != request.get(key))
+    others = (
+        words for key, words in _DIFFERENCES.items() if (asked.get(key) or None) != (request.get(key) or None)
+    )
     other = (
         next(others, "another version of prnuloc" if older else "other options")
         if same_photo

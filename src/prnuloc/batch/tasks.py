@@ -7,7 +7,8 @@ cluster write nothing.
 
 from dataclasses import dataclass
 
-from prnuloc.batch.models import ModelFile
+from prnuloc.batch.models import ModelFile, load_together
+from prnuloc.camera.model import CameraModel
 from prnuloc.errors import ModelError
 from prnuloc.examination import localize
 from prnuloc.geometry.hints import Hints
@@ -32,10 +33,11 @@ class Task:
 
     request: Record
     cameras: tuple[ModelFile, ...]
+    donors: tuple[ModelFile, ...] = ()
 
     def pixels(self) -> int:
         """The size of the first camera's photos."""
-        return self.cameras[0].load().fingerprint.size
+        return self._load()[0].fingerprint.size
 
     def run(self, photo: Photo, given: str | None, progress: Progress) -> dict[str, bytes]:
         """The files of a photo's folder, with the record last. `given` is the path that the record states."""
@@ -44,8 +46,12 @@ class Task:
             return self._localize(photo, given, progress)
         return self._identify(photo, given, progress)
 
+    def _load(self) -> list[CameraModel]:
+        """The first camera, and the donors in an order that no name decides."""
+        return load_together([self.cameras[0], *sorted(self.donors, key=lambda file: file.sha256)])
+
     def _localize(self, photo: Photo, given: str | None, progress: Progress) -> dict[str, bytes]:
-        camera, request = self.cameras[0].load(), self.request
+        (camera, *donors), request = self._load(), self.request
         result = localize(
             photo,
             camera,
@@ -53,6 +59,7 @@ class Task:
             settings=requested_settings(request),
             search=request["search"] or "auto",
             hints=Hints.from_dict(request.get("hints", {})),
+            donors=donors,
             progress=progress,
         )
         record = self._with_paths(localization_record(result, photo, request), given)
@@ -75,7 +82,7 @@ class Task:
         return {RECORD: encode_checked(record)}
 
     def _with_paths(self, record: Record, photo: str | None) -> Record:
-        models = {file.sha256: file.given for file in self.cameras}
+        models = {file.sha256: file.given for file in self.cameras + self.donors}
         return record | {
             "photo": record["photo"] | {"path": photo},
             "model_paths": dict(sorted(models.items())),

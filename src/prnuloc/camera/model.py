@@ -13,7 +13,6 @@ import numpy as np
 from prnuloc.arguments import checks_arguments
 from prnuloc.camera import archive, exchange
 from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside, Tally, Totals, Validation
-from prnuloc.clues.missing.calibration import TRAITS
 from prnuloc.clues.missing.prior import Prior
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError, SettingsError
@@ -167,9 +166,8 @@ class CameraModel:
             "prior": prior
             and {
                 "gain": prior.gain,
-                "effects": dict(zip(TRAITS, prior.effects.tolist(), strict=True)),
                 "unevenness": prior.unevenness,
-                "network": prior.network,
+                "trait_effects": list(prior.trait_effects),
             },
             "validation": self.validation
             and vars(self.validation) | {"tallies": list(map(asdict, self.validation.tallies))},
@@ -215,12 +213,14 @@ def as_model(camera: CameraModel | FilePath) -> CameraModel:
 
 def _read_prior(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Prior | None:
     if manifest["version"] == 1 and "prior" in arrays:
-        gain, effects, quality = np.split(arrays["prior"], [1, 1 + len(TRAITS)])
-        return Prior(gain=gain.item(), effects=effects, quality=quality.reshape(16, 16))
+        gain, effects, quality = np.split(arrays["prior"], [1, 9])
+        return Prior(gain=gain.item(), quality=quality.reshape(16, 16), trait_effects=tuple(effects.tolist()))
     if not (stored := manifest.get("prior")):
         return None
-    effects = np.array([stored["effects"][trait] for trait in TRAITS], float)
-    return Prior(**stored | {"effects": effects, "quality": arrays["quality"]})
+    kept = tuple(map(float, stored.get("trait_effects", ())))
+    return Prior(
+        gain=stored["gain"], quality=arrays["quality"], unevenness=stored["unevenness"], trait_effects=kept
+    )
 
 
 def _read_validation(stored: dict[str, Any] | None) -> Validation | None:

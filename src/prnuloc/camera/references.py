@@ -69,11 +69,13 @@ class Tally:
     """The JPEG quality at which they were saved again, if they were."""
     side: int | None
     """Of the square that was replaced, in pixels; None for untouched photos."""
+    strength: float
+    """Their median Σμ², by which a questioned photo is compared with them."""
     tampered: int
     photos: int
 
     def __post_init__(self) -> None:
-        if not 0 <= self.tampered <= self.photos:
+        if not 0 <= self.tampered <= self.photos or not 0 <= self.strength < 1e12:
             raise ValueError("not a count")
 
 

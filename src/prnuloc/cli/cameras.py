@@ -18,6 +18,7 @@ def enroll(
     *,
     output: Output,
     others: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    validate: bool = False,
     overwrite: Overwrite = False,
     settings: NoiseOptions = NoiseSettings(),
     common: Common = Common(),
@@ -32,6 +33,8 @@ def enroll(
         The model file to write, such as camera.prnu.
     others
         Photos of other cameras, from which to estimate σ0 as the paper does.
+    validate
+        Also measure this camera's own error rates, for its reports. It takes about ten times as long.
     """
     refuse_existing(output, overwrite=overwrite)
     from prnuloc.enrolment import passes
@@ -40,6 +43,10 @@ def enroll(
     refuse_inputs([output], find_photos(photos + (others or [])))
     with progress_bars() as progress:
         camera = passes.enroll(photos, others=others or (), settings=settings, progress=progress)
+        if validate:
+            from prnuloc import validation
+
+            camera = validation.validate(camera, photos, progress=progress)
     _save(camera, output, overwrite, common)
 
 
@@ -150,6 +157,16 @@ def _print_heading(path: Path, summary: dict[str, Any]) -> None:
 def _print_cautions(summary: dict[str, Any]) -> None:
     for photo in summary["set_aside"]:
         say(f"Set aside {photo['name']}: {photo['reason']}")
+    if summary["validation"]:
+        tallies = [
+            (
+                f"{tally['side']} px edit" if tally["side"] else "untouched",
+                _given(tally["quality"]),
+                f"{tally['tampered']} of {tally['photos']}",
+            )
+            for tally in summary["validation"]["tallies"]
+        ]
+        print_table([("References left out", "JPEG quality", "Called tampered"), *tallies], "<>>")
     for advice in summary["advice"]:
         say(f"Advice: {advice}")
 

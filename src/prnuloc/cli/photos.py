@@ -40,6 +40,7 @@ def localize(
     method: str = DEFAULT_METHOD,
     search: SearchOption = "auto",
     hints: HintOptions = HintOptions(),
+    donor: Annotated[tuple[Path, ...], Parameter(consume_multiple=True)] = (),
     case: str | None = None,
     examiner: str | None = None,
     overwrite: Overwrite = False,
@@ -60,21 +61,27 @@ def localize(
     method
         learned, st, sg, so+ms, so+aw, SEG+FUSION or SEG+mo+FUSION, where SEG is slic, ers, etps or eg-etps
         and FUSION is ms or aw.
+    donor
+        Models of other cameras, or folders of .prnu files. A region that holds the pattern of one is traced
+        to it.
     case
         A case number for the reports.
     examiner
         A name for the reports.
     """
     method = method_name(method)
-    from prnuloc.batch.models import ModelFile
+    from prnuloc.batch.models import ModelFile, find_models
     from prnuloc.batch.tasks import Task
     from prnuloc.report.record import localization_request
 
+    found, unreadable = find_models(list(donor), workers)
     model = ModelFile.open(camera, workers)
-    task = Task(
-        localization_request(model.sha256, method, settings, search, case, examiner, hints.read()), (model,)
+    donors = {file.sha256: file for file in found if file.sha256 != model.sha256}
+    request = localization_request(
+        model.sha256, method, settings, search, case, examiner, hints.read(), donors
     )
-    return _examine(task, [], photos, output, overwrite, common, workers, _print_localization)
+    task = Task(request, (model,), tuple(donors.values()))
+    return _examine(task, unreadable, photos, output, overwrite, common, workers, _print_localization)
 
 
 def identify(

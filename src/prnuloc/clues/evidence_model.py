@@ -32,15 +32,10 @@ class EvidenceModel:
         return cls({path.name: path.read_bytes() for path in paths})
 
     @cached_property
-    def digests(self) -> dict[str, str]:
-        """The SHA-256 of each file, in the order of their names."""
-        return {name: hashlib.sha256(self.files[name]).hexdigest() for name in sorted(self.files)}
-
-    @cached_property
     def sha256(self) -> str:
-        """Of the lines that ``sha256sum`` prints for the files."""
-        lines = "".join(f"{digest}  {name}\n" for name, digest in self.digests.items())
-        return hashlib.sha256(lines.encode()).hexdigest()
+        """Of the lines that ``sha256sum`` prints for the files, in the order of their names."""
+        lines = (f"{hashlib.sha256(self.files[name]).hexdigest()}  {name}\n" for name in sorted(self.files))
+        return hashlib.sha256("".join(lines).encode()).hexdigest()
 
     def table(self, name: str) -> dict[str, Any]:
         """``"constants"`` or ``"rates"``."""

@@ -86,7 +86,7 @@ def enroll(
     ModelError
         If fewer than two photos are usable, or it is unclear which of two devices is meant.
     """
-    sources, foreign = _list_photos(paths), _list_photos(others)
+    sources, foreign = list_photos(paths), list_photos(others)
     if not sources:
         raise PhotoError("no photos given")
     model = model or shipped()
@@ -104,7 +104,7 @@ def enroll(
     return CameraModel(
         fingerprint=fingerprint,
         predictor=fitting.fit_predictor([passes.moments], passes.measure_foreign(foreign, fingerprint)),
-        prior=prior.fit_prior([one.sample for one in measurements], model),
+        prior=prior.fit_prior([one.sample for one in measurements]),
         totals=passes.sums.totals(),
         noise=settings,
         references=references,
@@ -275,7 +275,7 @@ class _Passes:
         self._summed[member] = orientation
 
 
-def _list_photos(given: Sources) -> list[PhotoSource]:
+def list_photos(given: Sources) -> list[PhotoSource]:
     """Files and arrays, with folders opened. An N x H x W x C array is a list of photos."""
     if isinstance(given, np.ndarray) and given.ndim == 4:
         return list(given)

@@ -61,7 +61,14 @@ def write_report(
         raise SettingsError(f"{camera.name}: is not the camera model that gave this result")
     refuse_inputs((folder / name for name in (*ATTACHMENTS, RECORD)), [photo.path] if photo.path else [])
     request = localization_request(
-        camera.sha256, result.method, result.settings, None, case, examiner, result.match.hints
+        camera.sha256,
+        result.method,
+        result.settings,
+        None,
+        case,
+        examiner,
+        result.match.hints,
+        result.donors_sha256,
     )
     files = render_files(result, photo, camera, localization_record(result, photo, request), indexed=False)
     write_folder_atomically(folder, files, overwrite=overwrite)

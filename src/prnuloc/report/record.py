@@ -46,10 +46,12 @@ def localization_request(
     case: str | None = None,
     examiner: str | None = None,
     hints: Hints = NO_HINTS,
+    donors_sha256: Iterable[str] = (),
 ) -> Record:
     """Everything but the photo that a result depends on, as a record holds it."""
     return {
         **identification_request([camera_sha256], search, hints),
+        "donors": sorted(set(donors_sha256)),
         "method": method,
         "settings": json.loads(json.dumps(asdict(settings))),
         "case": case and printable(case),

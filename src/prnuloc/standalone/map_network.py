@@ -11,23 +11,18 @@ from prnuloc.noise.residual import LUMA
 
 SCALES = 7
 """Any number of maps is interpolated to this many."""
-EVIDENCE_PLANES = SCALES
-INPUTS = 2 * SCALES + 10
 _CONFIDENT, _LARGEST_GAIN = 8.0, 4.0
 
 
-def network_inputs(maps: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    """INPUTS x h x w from S x h x w maps and a 2h x 2w x 3 guide."""
-    places = np.linspace(0, len(maps) - 1, SCALES)
-    mixing = np.maximum(1 - np.abs(places[:, None] - np.arange(len(maps))), 0).astype(np.float32)
-    odds = np.log((maps + np.float32(0.002)) / (np.float32(1.002) - maps)) / 3
+def guide_planes(guide: np.ndarray) -> np.ndarray:
+    """10 x h x w from a 2h x 2w x 3 guide: light, tint, edges, clipping, and ones that show where it ends."""
     colours = log_colour(guide.astype(np.float32))
-    mean = cv2.resize(colours, maps.shape[:0:-1], interpolation=cv2.INTER_AREA).transpose(2, 0, 1)
+    mean = cv2.resize(colours, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).transpose(2, 0, 1)
     grey = np.einsum("yxc,c->yx", colours, LUMA)
     a, b, c, d = grey[::2, ::2], grey[::2, 1::2], grey[1::2, ::2], grey[1::2, 1::2]
     detail = np.arcsinh(5 * np.stack([a + b - c - d, a - b + c - d, a - b - c + d])) / 2
     brightness = mean.mean(0)
-    looks = [
+    planes = [
         brightness,
         brightness - brightness.mean(),
         *(3 * (mean - brightness)[::2]),
@@ -36,9 +31,13 @@ def network_inputs(maps: np.ndarray, guide: np.ndarray) -> np.ndarray:
         np.clip(10 * (mean.max(0) - log_colour(np.array(240, np.float32))), 0, 1),
         np.ones_like(brightness),
     ]
-    return np.concatenate(
-        [np.einsum("ts,syx->tyx", mixing, planes) for planes in (odds, 2 * maps - 1)] + [looks]
-    )
+    return np.stack(planes)
+
+
+def mixing(count: int) -> np.ndarray:
+    """The SCALES x `count` weights that interpolate so many maps."""
+    places = np.linspace(0, count - 1, SCALES)
+    return np.maximum(1 - np.abs(places[:, None] - np.arange(count)), 0).astype(np.float32)
 
 
 def _embolden(maps: np.ndarray) -> np.ndarray:
@@ -52,8 +51,7 @@ def fuse_learned(maps: np.ndarray, guide: np.ndarray) -> Decision:
     """Fuse S x h x w maps, small windows first, along the structure of the guide's pixels."""
     height, width = maps.shape[1:]
     small = np.atleast_3d(cv2.resize(guide, (2 * width, 2 * height), interpolation=cv2.INTER_AREA))
-    maps = _embolden(maps)
-    odds = shipped().run("fusion", network_inputs(maps, np.broadcast_to(small, (2 * height, 2 * width, 3))))[
-        0
-    ]
+    centred = np.einsum("ts,syx->tyx", mixing(len(maps)), 2 * _embolden(maps) - 1)
+    looks = guide_planes(np.broadcast_to(small, (2 * height, 2 * width, 3)))
+    odds = shipped().run("fusion", np.concatenate([centred, looks]))[0]
     return Decision(grid=refine(odds, guide), shape=guide.shape[:2])

@@ -1,116 +1,111 @@
-"""Testing the regions that a method proposes."""
+"""Which regions pass the test, and what a method's proposal makes of their outlines."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from prnuloc.clues.evidence_model import EvidenceModel
-from prnuloc.clues.missing.cells import CLIPPED, GREY, log_colour
+from prnuloc.blocks import CellGrid
 from prnuloc.clues.missing.survey import Survey
 from prnuloc.result import Ground, Region
 from prnuloc.settings import CELL
-from prnuloc.verdict.significance import Deficit, RegionTest
+from prnuloc.verdict.grounds import copied, lead_grounds
+from prnuloc.verdict.leads import Copy, Lead
+from prnuloc.verdict.significance import CERTAIN, Significance
 
-_WEAKEST = 0.035
-"""The least μ that counts as assessable. At this strength only an edit of about a megapixel would show."""
-_VISIBLE = -0.5
-"""Log odds, by looks alone, above which an object stands out."""
-_DOUBTFUL_P, _DOUBTFUL_SIGMAS, _DOUBTFUL_CELLS = 0.1, 1.0, 200
-"""An unproven region is too suspect to call clean at this p-value, or at this shortfall and size."""
-_DARKEST = log_colour(np.array(10, np.float32))
+DOUBTFUL = 0.1
+"""An unproven region with a smaller p-value is too suspect to call the photo clean."""
+_FRINGE = np.ones((5, 5), np.uint8)
+"""What sticks out from a copy's exact outline by fewer cells than this is the network's blur."""
+
+_Marked = tuple[np.ndarray, list[Ground]]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings:
-    """What the test leaves of a method's proposal. Masks are H x W bool."""
+    """Masks are H x W bool. Regions are sorted by their p-values."""
 
     mask: np.ndarray
-    assessable: np.ndarray
-    regions: tuple[Region, ...] = ()
-    doubtful: tuple[Region, ...] = ()
+    regions: tuple[Region, ...]
     doubtful_mask: np.ndarray
-    smallest_edit: int | None = None
+    doubtful: tuple[Region, ...]
 
 
-def judge_regions(proposal: np.ndarray, survey: Survey, model: EvidenceModel, level: float) -> Findings:
-    """Keep the significant regions of an H x W mask, less what cannot be assessed."""
-    test = RegionTest(survey.evidence, survey.looks > _VISIBLE, **model.table("constants"))
-    assessable, mask, regions, smallest = _assessable(survey), np.zeros_like(proposal), [], None
-    if assessable.any():
-        cells = test.needed_cells(float(np.median(survey.expected[assessable])), level)
-        smallest = None if cells > assessable.sum() else int(round(CELL * math.sqrt(cells), -1))
-    proven, doubtful = _sort(test, survey.grid.shares(proposal), survey.odds > 0, level)
-    for deficit in proven:
-        if (part := proposal & survey.grid.pixels(deficit.cells & assessable)).any():
-            mask |= part
-            regions.append(_describe(part, deficit))
-    doubts = assessable & _union(doubtful, assessable)
-    return Findings(
-        mask=mask,
-        assessable=survey.grid.pixels(assessable & ~doubts),
-        regions=tuple(regions),
-        doubtful=tuple(
-            _describe(survey.grid.pixels(one.cells), one) for one in doubtful if doubts[one.cells].any()
-        ),
-        doubtful_mask=survey.grid.pixels(doubts),
-        smallest_edit=smallest,
-    )
+def sort_out(
+    proposal: np.ndarray,
+    leads: Sequence[Lead],
+    copies: Sequence[Copy],
+    survey: Survey,
+    test: Significance,
+    level: float,
+    outside: np.ndarray,
+) -> Findings:
+    """Outline the regions whose p-value is at most `level` by a method's `proposal`, H x W bool.
 
-
-def _assessable(survey: Survey) -> np.ndarray:
-    features = survey.evidence.features
-    usable = (features[CLIPPED] < 1.8) & (features[GREY] > _DARKEST)
-    strength = np.sqrt(np.maximum(cv2.blur(np.square(survey.expected * usable), (5, 5)), 0))
-    return cv2.medianBlur(((strength >= _WEAKEST) & usable).view(np.uint8), 5).view(bool)
-
-
-def _sort(
-    test: RegionTest, shares: np.ndarray, own: np.ndarray, level: float
-) -> tuple[list[Deficit], list[Deficit]]:
-    """The proven regions and the doubtful ones.
-
-    The allowance for searching is made for the network's `own` regions. A mask that differs from those can
-    follow the noise more closely, so its regions must also be a third covered by proven ones of the
-    network. These in turn stand in for a region that fails because it is partly untouched.
+    Only the network's regions and the copies are tested, since the error rate was measured for those. So no
+    method can accuse a photo that the default would not.
     """
-    deficits, doubtful = test(shares), []
-    proven = [deficit for deficit in deficits if deficit.significant(level)]
-    if np.mean((shares > 0.5) != own) > 0.1 * own.mean():
-        deficits = test(own.astype(np.float32))
-        backed = _union((deficit for deficit in deficits if deficit.significant(level)), own)
-        proven = [deficit for deficit in proven if backed[deficit.cells].mean() > 1 / 3]
-    taken = _union(proven, own)
-    # The size grows with the photo beyond 1080p, or every large photo would hold such a region by chance.
-    large = _DOUBTFUL_CELLS * max(own.size / 32400, 1)
-    for deficit in (deficit for deficit in deficits if not taken[deficit.cells].any()):
-        if deficit.significant(level) and shares[deficit.cells].mean() > 0.5:
-            proven.append(deficit)
-        elif deficit.p_value <= _DOUBTFUL_P or (deficit.size >= large and deficit.sigmas >= _DOUBTFUL_SIGMAS):
-            doubtful.append(deficit)
-    return sorted(proven, key=lambda deficit: deficit.p_value), doubtful
-
-
-def _union(deficits: Iterable[Deficit], like: np.ndarray) -> np.ndarray:
-    return sum((deficit.cells for deficit in deficits), np.zeros_like(like))
-
-
-def _describe(part: np.ndarray, deficit: Deficit) -> Region:
-    left, top, width, height = cv2.boundingRect(part.view(np.uint8))
-    return Region(
-        area=int(np.count_nonzero(part)),
-        box=(left, top, left + width, top + height),
-        # A score is a correlation times the root of the number of pixels.
-        expected_correlation=deficit.expected / CELL,
-        observed_correlation=deficit.observed / CELL,
-        p_value=deficit.p_value,
-        grounds=(
-            Ground(
-                kind="pattern-missing",
-                description=f"It holds {max(deficit.observed / deficit.expected, 0):.0%} of the pattern.",
-                p_value=deficit.p_value,
-            ),
-        ),
+    grid, certain = survey.grid, test.p_value(CERTAIN)
+    pairs = [(copy.patch.full(grid.shape), [copied(copy, certain)]) for copy in copies]
+    proven: list[_Marked] = list(pairs) if certain <= level else []
+    doubtful: list[_Marked] = [] if certain <= level else list(pairs)
+    for lead in leads:
+        grounds = lead_grounds(lead, test)
+        if (p_value := min(ground.p_value for ground in grounds)) > max(level, DOUBTFUL):
+            continue
+        cells = lead.suspect.cells
+        for pixels, own in pairs:
+            if (common := cells & (shares := grid.shares(pixels) > 0.5)).any():
+                if 2 * common.sum() > shares.sum():
+                    own += [ground for ground in grounds if ground.p_value <= DOUBTFUL]
+                cells = cv2.morphologyEx((cells & ~shares).view(np.uint8), cv2.MORPH_OPEN, _FRINGE).view(bool)
+        if cells.any():
+            claim = _claim(cells, proposal, grid)
+            (proven if p_value <= level else doubtful).append(
+                (claim if claim.any() else grid.pixels(cells), grounds)
+            )
+    doubtful += [(pixels, grounds) for pixels, grounds in proven if not (pixels & proposal).any()]
+    mask, doubts = np.zeros((2, *proposal.shape), bool)
+    regions = _regions([(pixels & proposal & ~outside, grounds) for pixels, grounds in proven], mask, survey)
+    unproven = _regions(
+        [(pixels & ~outside & ~mask, grounds) for pixels, grounds in doubtful], doubts, survey
     )
+    return Findings(mask=mask, regions=regions, doubtful_mask=doubts, doubtful=unproven)
+
+
+def _claim(cells: np.ndarray, proposal: np.ndarray, grid: CellGrid) -> np.ndarray:
+    """The proposal's pixels in and around some cells, with each of its parts that they mostly cover."""
+    labels = cv2.connectedComponents((grid.shares(proposal) > 0).view(np.uint8))[1].astype(np.intp)
+    covered = np.bincount(labels.ravel(), cells.ravel()) > np.bincount(labels.ravel()) / 2
+    return proposal & grid.pixels(
+        covered[labels] | cv2.dilate(cells.view(np.uint8), np.ones((3, 3))).view(bool)
+    )
+
+
+def _regions(marked: list[_Marked], mask: np.ndarray, survey: Survey) -> tuple[Region, ...]:
+    """Add each part to the mask, less what an earlier one took, and describe it."""
+    regions = []
+    for pixels, grounds in marked:
+        if not (part := pixels & ~mask).any():
+            continue
+        mask |= part
+        left, top, width, height = cv2.boundingRect(part.view(np.uint8))
+        # A score is a correlation times the root of the number of pixels. Each cell counts by its μ.
+        weights = survey.grid.shares(part) * survey.expected
+        expected, observed = (
+            float((weights * plane).sum() / (weights.sum() + 1e-12) / CELL)
+            for plane in (survey.expected, survey.evidence.score)
+        )
+        ordered = tuple(sorted(grounds, key=lambda ground: ground.p_value))
+        regions.append(
+            Region(
+                area=int(np.count_nonzero(part)),
+                box=(left, top, left + width, top + height),
+                expected_correlation=expected,
+                observed_correlation=observed,
+                p_value=ordered[0].p_value,
+                grounds=ordered,
+            )
+        )
+    return tuple(sorted(regions, key=lambda region: (region.p_value, -region.area)))

@@ -1,166 +1,120 @@
-"""The test that every region of every method must pass before it is reported.
+"""The one test. A region's figures give its points, and real untouched photos say how rare those are.
 
-A region is compared with the rest of the same photo. The test allows for three things: noise, the error of
-the calibration, and the search that produced the region.
+`training.calibration` fits every constant, and measures the p-values.
 """
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from prnuloc.clues.missing.calibration import Evidence, calibrate
+from prnuloc.clues.evidence_model import EvidenceModel
+from prnuloc.verdict.suspects import Figures
 
-_OVERLAP = 0.4
-"""Least intersection over union at which a region counts as the same as a visible object."""
-_SMALLEST = 12
-"""Cells; a smaller region is never reported."""
-_PRESENT = 0.4
-"""A region that holds this share of the expected pattern is in good part untouched, and is never reported."""
-_WEAKENED, _UNMISTAKABLE = 0.12, 12.0
-"""Nor is one that holds this share by this many standard deviations: its pattern is weak, not missing."""
+CERTAIN = np.inf
+"""The points of noise that is proven to repeat."""
+
+_LOGS = np.linspace(-4, 0.8, 81)
+"""The logs of the shares of its expected pattern that an untouched region may hold."""
+_UNLOCKING = 5.0
+"""The evidence from which the network's confidence counts in full, so that looks alone never accuse."""
+_SURE = 6.0
+"""Log odds beyond which it earns no more."""
+_SPECK = 1e-4
+"""A share of the photo below which size earns nothing."""
+_CHANCE_NEARBY = 5.0
+"""The best of all small shifts rarely scores this much by chance."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Deficit:
-    """How far the evidence in one connected region falls short."""
+class Constants:
+    """Of `Significance.points`. An untouched region's log strength has Student's distribution."""
 
-    labels: np.ndarray = field(repr=False)
-    label: int
-    size: float
-    """In cells."""
-    expected: float
-    """Mean score of its cells if untouched, each cell weighted by its own."""
-    observed: float
-    sigmas: float
-    """The shortfall in standard deviations."""
-    p_value: float
-
-    @property
-    def cells(self) -> np.ndarray:
-        """Where it lies, h x w bool."""
-        return self.labels == self.label
-
-    def significant(self, level: float) -> bool:
-        """Whether the pattern is missing from the region, at this error rate for the whole photo."""
-        unmistakable = self.observed * math.sqrt(self.size) > _UNMISTAKABLE
-        return (
-            self.p_value <= level
-            and self.observed < (_WEAKENED if unmistakable else _PRESENT) * self.expected
-        )
+    spread: float
+    """Its least scale, to which the next four add in quadrature."""
+    by_uncertainty: float
+    by_contrast: float
+    by_photo: float
+    by_camera: float
+    leak: float
+    """The spread of the share of the pattern that a forged region seems to hold."""
+    for_trace: float
+    """The evidence of a pattern from elsewhere. It is bounded, since references can share a scene."""
+    for_odds: float
+    """Points for the network's confidence."""
+    for_share: float
+    """Points for the log of the region's share of the photo: there are more small regions to choose from."""
 
 
-@dataclass
-class RegionTest:
-    """Tests masks of one photo.
+@dataclass(frozen=True)
+class Significance:
+    """The test, for one camera.
 
-    Half of the error rate goes to regions found by searching the evidence, of which there could be very many.
-    The other half goes to the few objects that stand out to the eye, which are chosen without the evidence.
+    Parameters
+    ----------
+    unevenness : of the pattern in the camera's own references, if it was measured
     """
 
-    evidence: Evidence
-    visible: np.ndarray
-    """The cells of such objects, h x w bool."""
-    misfit: float
-    """Spread of the log of the true over the expected strength, in a region of an untouched photo."""
-    misfit_by_trait: float
-    misfit_by_share: float
-    """It grows as the region differs in content from the rest of the photo, and leaves less of a rest."""
-    search_trials: float
-    """Independent chances of a false region, for each time the region fits into the photo."""
-
-    def __call__(self, shares: np.ndarray) -> list[Deficit]:
-        """Test each connected region of a mask, given as the part of each cell that it covers."""
-        if shares.sum() < _SMALLEST:
-            return []
-        regions = _Regions(self, shares)
-        return [
-            Deficit(
-                labels=regions.labels,
-                label=int(label),
-                size=float(regions.cells[label]),
-                expected=float(regions.expected[label] / regions.weight[label]),
-                observed=float(regions.shown[label] / regions.weight[label]),
-                sigmas=float(regions.sigmas[label]),
-                p_value=min(
-                    self._searched(regions.sigmas[label], regions.cells[label]),
-                    self._as_object(shares * (regions.labels == label)),
-                ),
-            )
-            for label in np.flatnonzero(regions.cells >= _SMALLEST)
-        ]
-
-    def needed_cells(self, strength: float, level: float) -> float:
-        """The size at which a searched region of this μ, wholly forged, is significant half of the time."""
-        cells = self.visible.size
-        sizes = np.geomspace(_SMALLEST, cells, 120)
-        spread = np.hypot(self.misfit, self.misfit_by_share * sizes / cells)
-        pairs = zip(sizes.tolist(), sigmas(np.zeros(1), sizes * strength**2, spread), strict=True)
-        return next((size for size, z in pairs if self._searched(z, size) <= level), math.inf)
-
-    def _searched(self, deviations: float, size: float) -> float:
-        return min(float(2 * self.search_trials * self.visible.size / size * _tail(deviations)), 1.0)
+    model: EvidenceModel
+    unevenness: float | None
 
     @cached_property
-    def _objects(self) -> "_Regions":
-        return _Regions(self, self.visible.astype(np.float32))
+    def table(self) -> dict:
+        """The evidence model's constants."""
+        return self.model.table("constants")
 
-    def _as_object(self, shares: np.ndarray) -> float:
-        """The p-value of the visible object that a region coincides with. Objects share by area."""
-        if not shares[self.visible].any():
-            return 1.0
-        objects = self._objects
-        common = np.bincount(objects.labels[self.visible], shares[self.visible])
-        same = np.flatnonzero(common > _OVERLAP * (shares.sum() + objects.cells - common))
-        return min(
-            [
-                1.0,
-                *(float(2 * objects.cells.sum() / objects.cells[i] * _tail(objects.sigmas[i])) for i in same),
-            ]
-        )
+    @property
+    def camera_unevenness(self) -> float:
+        """A camera that was not measured is taken to be among the more uneven."""
+        return self.table["unknown_unevenness"] if self.unevenness is None else self.unevenness
 
+    def points(self, figures: Figures) -> float:
+        """How strongly the figures speak for a forgery."""
+        return float(points(figures, self.camera_unevenness, Constants(**self.table["points"])))
 
-def sigmas(shown: np.ndarray, expected: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
-    """The root of the least cost of explaining Σμs = `shown` where Σμ² = `expected`, by noise and misfit.
-
-    The misfit is a log-normal factor on μ of the given `spread`.
-    """
-    # A sum far below zero speaks against the model of the noise, and not for an edit.
-    shown = np.maximum(shown, -np.sqrt(expected))
-    logs = np.linspace(-4, 0, 201)[:, None]
-    cost = np.maximum(np.exp(logs) * expected - shown, 0) ** 2 / (expected + 1e-12) + (logs / spread) ** 2
-    return np.sqrt(cost.min(0))
+    def p_value(self, points: float) -> float:
+        """The share of untouched photos that reach these points anywhere, by any clue."""
+        return float(f"{np.exp(np.interp(points, self.table['scale'], np.log(self.table['p_values']))):.2g}")
 
 
-def _tail(deviations: float) -> float:
-    """The chance that a standard normal variable exceeds this."""
-    return 0.5 * math.erfc(deviations / math.sqrt(2))
+def misfit(figures: Figures, camera: np.ndarray | float, constants: Constants) -> np.ndarray:
+    """The scale of the log of the true over the expected strength, were the region untouched."""
+    parts = (
+        constants.spread,
+        constants.by_uncertainty * figures.uncertainty,
+        constants.by_contrast * figures.contrast,
+        constants.by_photo * figures.photo_unevenness,
+        constants.by_camera * camera,
+    )
+    return np.sqrt(sum(np.square(part) for part in parts) + 1 / (figures.rest + 1))
 
 
-class _Regions:
-    """Totals over each connected region, with μ calibrated outside all of them. Label 0 has no cells."""
+def evidence(figures: Figures, camera: np.ndarray | float, constants: Constants) -> np.ndarray:
+    """The log of the Bayes factor for "forged", from the pattern alone. Figures may be arrays."""
+    error = np.asarray(figures.expected) ** -0.5
+    # A pattern that is there at a small shift is there. A sum far below zero speaks for nothing more.
+    deviations = np.where(figures.nearby > _CHANCE_NEARBY, figures.nearby, -1)
+    held = np.minimum(np.maximum(figures.shown * error, deviations) * error, 1)
+    scale = misfit(figures, camera, constants)[..., None]
+    # Beyond the grid's lower end nothing is held, so all of that tail's weight lies on its first point.
+    shares = np.diff(_student((_LOGS[:-1] + _LOGS[1:]) / 2 / scale), prepend=0, append=1)
+    noise = np.hypot(error, 0.03)[..., None]
+    untouched = np.log((np.exp(_normal(held[..., None] - np.exp(_LOGS), noise)) * shares).sum(-1))
+    return _normal(held, np.hypot(error, constants.leak)) - untouched
 
-    def __init__(self, test: RegionTest, shares: np.ndarray) -> None:
-        evidence, trust, inside = test.evidence, 1 - np.float32(0.98) * shares, shares > 0
-        expected = calibrate(evidence, trust).expected
-        self.labels = cv2.connectedComponents(inside.view(np.uint8))[1]
-        index, share, strength = self.labels[inside], shares[inside], expected[inside]
 
-        def total(values: np.ndarray) -> np.ndarray:
-            return np.bincount(index, share * values)
+def points(figures: Figures, camera: np.ndarray | float, constants: Constants) -> np.ndarray:
+    """The evidence, and credit for how the region was found, which only evidence unlocks."""
+    factor = evidence(figures, camera, constants) + constants.for_trace * figures.traced
+    size = np.log1p(figures.cells / figures.frame / _SPECK)
+    credit = constants.for_odds * np.log1p(np.minimum(figures.odds, _SURE)) + constants.for_share * size
+    return factor + credit * np.clip(factor / _UNLOCKING, 0, 1)
 
-        self.cells, self.weight = total(np.ones(1)), total(strength) + 1e-12
-        self.shown, self.expected = total(strength * evidence.score[inside]), total(strength**2)
-        outside = max(np.square(expected).sum() - self.expected.sum(), 1e-6)
-        contrast = sum(
-            (total(trait[inside]) / (self.cells + 1e-12) - (trait * trust).sum() / trust.sum()) ** 2
-            for trait in evidence.traits
-        )
-        variance = (
-            test.misfit**2
-            + test.misfit_by_trait**2 * contrast
-            + (test.misfit_by_share * self.cells / shares.size) ** 2
-        )
-        self.sigmas = sigmas(self.shown, self.expected, np.sqrt(variance + 1 / outside))
+
+def _student(x: np.ndarray) -> np.ndarray:
+    """The distribution function, at 4 degrees of freedom."""
+    return 0.5 + x * (x * x + 6) / (2 * (x * x + 4) ** 1.5)
+
+
+def _normal(x: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return -np.square(x / spread) / 2 - np.log(spread)

@@ -1,7 +1,7 @@
 """How much of the fingerprint each cell of this very photo should hold.
 
 A network predicts the pattern's relative strength from the content. The photo itself then sets a gain for
-each band and corrects the dependence on content, starting from what the camera's references showed.
+each band and corrects the dependence on content.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ BLOCK = 4
 """Fits run on sums over blocks of this many cells a side."""
 TRAITS = ("strength", "brightness", "brightness-squared", "texture", "low-noise", "high-noise", "red", "blue")
 _TRAIT_SPREAD = 0.15
-"""How far, in log strength per unit, a trait's effect is expected to stray from the prior."""
+"""How far, in log strength per unit, a trait's effect is expected to stray from none."""
 _BAND_SPREAD = 0.6
 """How far a band's gain is expected to stray from the common gain, as a share of it."""
 
@@ -30,11 +30,14 @@ class Evidence:
     features: np.ndarray
     score: np.ndarray
     """s: of unit variance, with mean μ if the cell is untouched and 0 if it is not."""
+    displaced: np.ndarray
+    """s with the fingerprint in the wrong place: what the cell would score if it were forged."""
     predicted: np.ndarray
     """μ before the photo's own gain and corrections."""
+    uncertainty: np.ndarray
+    """The share of μ by which it tends to err on such content."""
     traits: np.ndarray
     """TRAITS x h x w: what the corrections may depend on."""
-    prior_effects: np.ndarray
 
 
 class Fit(NamedTuple):
@@ -43,17 +46,18 @@ class Fit(NamedTuple):
     expected: np.ndarray
     """μ, h x w."""
     gain: float
-    effects: np.ndarray
 
 
 def gather(
     cells: Cells,
     model: EvidenceModel,
     sensitivity: np.ndarray | float = 1.0,
-    effects: np.ndarray | None = None,
 ) -> Evidence:
     """Combine the bands into one score a cell, each band counting by what it shows in this photo."""
-    strength = _strength(cells, model, sensitivity)
+    outputs = model.run("strength", strength_inputs(cells), longest=256, halo=16)
+    np.exp(np.minimum(outputs, 3, out=outputs), out=outputs)
+    strength, uncertainty = outputs[:-1], outputs[-1]
+    strength *= cells.coverage * sensitivity
     shown = np.einsum("byx,byx->by", strength, cells.scores).sum(1, dtype=float)
     weight = np.einsum("byx,byx->by", strength, strength).sum(1, dtype=float) + 1e-9
     common = max(shown.sum(), np.sqrt(weight.sum())) / weight.sum()
@@ -67,9 +71,10 @@ def gather(
     return Evidence(
         features=cells.features,
         score=np.einsum("byx,byx->yx", strength, cells.scores) / (predicted * spread),
+        displaced=null / (predicted * spread),
         predicted=predicted,
+        uncertainty=uncertainty,
         traits=_traits(cells.features, predicted),
-        prior_effects=np.zeros(len(TRAITS)) if effects is None else effects,
     )
 
 
@@ -85,7 +90,7 @@ def calibrate(evidence: Evidence, trust: np.ndarray | None = None) -> Fit:
     sums = np.ascontiguousarray(sums.transpose(2, 0, 1))
     shown, weight = sums[0], sums[1] + 1e-12
     traits = sums[2:-1] / weight
-    effects, belief = evidence.prior_effects.astype(float), np.ones_like(weight)
+    effects, belief = np.zeros(len(TRAITS)), np.ones_like(weight)
     for step in range(8):
         factor = np.exp(np.einsum("t,tyx->yx", effects, traits))
         information = (belief * weight * factor**2).sum()
@@ -97,23 +102,18 @@ def calibrate(evidence: Evidence, trust: np.ndarray | None = None) -> Fit:
             ridge = np.r_[4, np.full(len(TRAITS), _TRAIT_SPREAD**-2)]
             curvature = np.einsum("ti,ui->tu", design * (belief * weight * factor**2).ravel(), design)
             slope = np.einsum("ti,i->t", design, (belief * factor * (shown - factor * weight)).ravel())
-            change = np.linalg.solve(
-                curvature + np.diag(ridge), slope - ridge * np.r_[0, effects - evidence.prior_effects]
-            )
+            change = np.linalg.solve(curvature + np.diag(ridge), slope - ridge * np.r_[0, effects])
             change = change.clip(-0.5, 0.5)
             gain, effects = gain * np.exp(change[0]), effects + change[1:]
             factor = gain * np.exp(np.einsum("t,tyx->yx", effects, traits))
         belief = _belief(factor * shown, factor**2 * weight)
     correction = np.einsum("t,tyx->yx", effects.astype(np.float32), evidence.traits).clip(-3, 1)
-    return Fit(evidence.predicted * np.float32(gain) * np.exp(correction), float(gain), effects)
+    return Fit(evidence.predicted * np.float32(gain) * np.exp(correction), float(gain))
 
 
-def _strength(cells: Cells, model: EvidenceModel, sensitivity: np.ndarray | float = 1.0) -> np.ndarray:
-    """The network's prediction for each band, BANDS x h x w."""
-    strength = model.run("strength", cells.features, longest=256, halo=16)
-    np.exp(np.minimum(strength, 3, out=strength), out=strength)
-    strength *= cells.coverage * sensitivity
-    return strength
+def strength_inputs(cells: Cells) -> np.ndarray:
+    """What the ``strength`` network reads."""
+    return np.concatenate([cells.features, cells.roughness])
 
 
 def _belief(shown: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ weaken the pattern one frequency at a time.
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from prnuloc.blocks import grid_shape
@@ -51,6 +52,11 @@ class Cells:
     """The same with the fingerprint in the wrong place."""
     coverage: np.ndarray
     """1 as a rule, falling to 0 where there is no fingerprint or the photo has no noise at all."""
+    roughness: np.ndarray
+    """2 x h x w: the log of the fingerprint's local over its usual energy, at low and at high frequencies.
+
+    It is high where dark or busy references left their noise in it.
+    """
 
 
 def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
@@ -66,7 +72,8 @@ def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
 
     for_bands(measure, sums.shape[1], 12)
     features, scores, displaced, pattern = np.split(sums, (_PRODUCT, _DISPLACED, _PATTERN))
-    power = pattern.sum(0)
+    halves = pattern[:3].sum(0), pattern[3:].sum(0)
+    power = halves[0] + halves[1]
     coverage = np.sqrt(np.minimum(power / (0.25 * power.mean() + 1e-30), 1))
     # In a cell of one flat colour the residual is only what the filters spill from elsewhere.
     detail = features[DETAIL].sum(0)
@@ -84,12 +91,46 @@ def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
 
     for_bands(lambda band, _: normalise(band), BANDS, 1)
     for_bands(lambda start, stop: _standardise(features[:, start:stop]), sums.shape[1], 72)
-    return Cells(features=features, scores=scores, displaced=displaced, coverage=coverage)
+    roughness = np.stack([_relative(half) for half in halves])
+    return Cells(
+        features=features, scores=scores, displaced=displaced, coverage=coverage, roughness=roughness
+    )
+
+
+def _relative(energy: np.ndarray) -> np.ndarray:
+    local = cv2.blur(energy, (3, 3))
+    covered = local[::3, ::3][energy[::3, ::3] > 0]
+    usual = np.median(covered) if covered.size else np.float32(1)
+    return 2 * np.log((local / usual).clip(0.3, 8))
 
 
 def log_colour(colour: np.ndarray) -> np.ndarray:
     """The feature of a mean colour on a 0-255 scale."""
     return 1.5 * np.log((colour + 8) / 110)
+
+
+def is_clipped(features: np.ndarray) -> np.ndarray:
+    """The cells that are white throughout."""
+    return features[CLIPPED] > 1.8
+
+
+def is_dark(features: np.ndarray) -> np.ndarray:
+    """The cells that are nearly black."""
+    return features[GREY] < log_colour(np.array(10, np.float32))
+
+
+def is_flat(features: np.ndarray) -> np.ndarray:
+    """The cells of one colour. Even rounding a smooth gradient leaves more."""
+    return features[DETAIL].max(0) < _log_detail(np.array(0.05, np.float32))
+
+
+def zeroed_share(features: np.ndarray) -> float:
+    """Roughly the share of the high frequencies that compression set to zero."""
+    return float(features[ZEROED_HIGH].mean() + 2) / 4
+
+
+def _log_detail(energy: np.ndarray) -> np.ndarray:
+    return 0.4 * np.log(energy + 0.02) - 0.5
 
 
 def _standardise(sums: np.ndarray) -> None:
@@ -100,7 +141,7 @@ def _standardise(sums: np.ndarray) -> None:
     sums[COLOUR_ACROSS:ZEROED_LOW] = 0.5 * np.log(sums[COLOUR_ACROSS:ZEROED_LOW] / area + 0.05)
     sums[ZEROED_LOW] = 4 * sums[ZEROED_LOW] / BAND_SIZE[:3].sum() - 1
     sums[ZEROED_HIGH] = 4 * sums[ZEROED_HIGH] / BAND_SIZE[3:].sum() - 2
-    sums[DETAIL] = 0.4 * np.log(sums[DETAIL] / sizes + 0.02) - 0.5
+    sums[DETAIL] = _log_detail(sums[DETAIL] / sizes)
     sums[NOISE] = 0.7 * np.log(sums[NOISE] / sizes + 0.02) + 0.5
 
 

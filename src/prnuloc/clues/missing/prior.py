@@ -9,7 +9,7 @@ import numpy as np
 
 from prnuloc.blocks import block_sums
 from prnuloc.clues.evidence_model import EvidenceModel
-from prnuloc.clues.missing.calibration import TRAITS, Evidence, calibrate, gather
+from prnuloc.clues.missing.calibration import Evidence, calibrate, gather
 from prnuloc.clues.missing.cells import measure_cells
 from prnuloc.noise.residual import Analysis
 
@@ -29,26 +29,22 @@ class Prior:
 
     gain: float
     """The typical factor between the ``strength`` network's prediction and the scores."""
-    effects: np.ndarray = field(repr=False)
-    """Of each of the `TRAITS` on log strength."""
     quality: np.ndarray = field(repr=False)
     """The fingerprint's relative strength, float32, on a grid that spans the sensor."""
     unevenness: float | None = None
     """How deep the holes in the references' own pattern are; see `unevenness`. None if not measured."""
-    network: str | None = None
-    """The SHA-256 of the ``strength`` network that all this is relative to, if it is known."""
+    trait_effects: tuple[float, ...] = field(default=(), repr=False)
+    """Only version 1 files have these. They are kept, and not used."""
 
     def is_plausible(self) -> bool:
         """Whether every value is of a kind and size that enrolment could give."""
         return bool(
             0 < self.gain < 1e6
-            and self.effects.shape == (len(TRAITS),)
-            and (np.abs(self.effects) < 10).all()
+            and (np.abs(self.trait_effects) < 10).all()
             and (self.quality.ndim, self.quality.dtype) == (2, np.float32)
             and self.quality.size
             and 0 < self.quality.min() <= self.quality.max() < 100
             and 0 <= (self.unevenness or 0) < 100
-            and isinstance(self.network, str | None)
         )
 
     def expected_pce(self, evidence: Evidence) -> float:
@@ -60,7 +56,6 @@ class Sample(NamedTuple):
     """What one reference photo says about the prior."""
 
     gain: float
-    effects: np.ndarray
     zones: np.ndarray
     """As `zone_sums` gives them."""
 
@@ -88,10 +83,10 @@ def measure_reference(analysis: Analysis, fingerprint: np.ndarray, model: Eviden
     """Calibrate a reference photo against the fingerprint of the others."""
     evidence = gather(measure_cells(analysis, fingerprint), model)
     fit = calibrate(evidence)
-    return Sample(fit.gain, fit.effects, zone_sums(evidence.score, fit.expected))
+    return Sample(fit.gain, zone_sums(evidence.score, fit.expected))
 
 
-def fit_prior(samples: Sequence[Sample], model: EvidenceModel) -> Prior:
+def fit_prior(samples: Sequence[Sample]) -> Prior:
     """What the references say together."""
     # However strong a reference is, it tells a zone's quality only to about a fifth.
     capped = [sample.zones / (1 + 0.04 * sample.zones[1]) for sample in samples]
@@ -102,10 +97,8 @@ def fit_prior(samples: Sequence[Sample], model: EvidenceModel) -> Prior:
         holes.append(unevenness(sample.zones * np.stack([quality, quality**2])))
     return Prior(
         gain=float(np.median([sample.gain for sample in samples])),
-        effects=np.mean([sample.effects for sample in samples], axis=0),
         quality=_quality(total),
         unevenness=float(np.sqrt(np.square(holes).mean())),
-        network=model.digests["strength.onnx"],
     )
 
 

@@ -11,8 +11,7 @@ from prnuloc.clues.missing.cells import ZEROED_HIGH, ZEROED_LOW, measure_cells
 from prnuloc.clues.missing.pooling import pool
 from prnuloc.clues.missing.prior import Prior
 from prnuloc.clues.outline import refine
-from prnuloc.compute import parallel_map
-from prnuloc.decision import Decision, enlarge
+from prnuloc.decision import enlarge
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.noise.residual import Analysis
 from prnuloc.settings import CELL
@@ -27,13 +26,16 @@ class Survey:
     expected: np.ndarray
     odds: np.ndarray
     """The log odds that each cell is forged."""
-    looks: np.ndarray
-    """The same by appearance alone."""
 
-    def decide(self, pixels: np.ndarray) -> Decision:
-        """The learned method's decision."""
-        probability = self.grid.crop(refine(self.odds, self.grid.pad(pixels), CELL))
-        return Decision(grid=probability, shape=probability.shape)
+    @classmethod
+    def of(cls, evidence: Evidence, grid: CellGrid, model: EvidenceModel) -> "Survey":
+        """Calibrate the evidence, and pool it."""
+        expected = calibrate(evidence).expected
+        return cls(grid=grid, evidence=evidence, expected=expected, odds=pool(evidence, expected, model))
+
+    def probability(self, pixels: np.ndarray) -> np.ndarray:
+        """That each pixel is forged, H x W float32."""
+        return self.grid.crop(refine(self.odds, self.grid.pad(pixels), CELL))
 
 
 def weigh(
@@ -56,13 +58,6 @@ def weigh(
         if others.features[zeroed].mean() > cells.features[zeroed].mean():
             grid, cells = moved, others
     if prior is None:
-        evidence = gather(cells, model)
-    else:
-        sensitivity = enlarge(alignment.project_zones(prior.quality), cells.coverage.shape, None)
-        evidence = gather(cells, model, sensitivity, prior.effects)
-    expected = calibrate(evidence).expected
-    # A score of μ/2 speaks for neither side, so the second run judges by looks alone.
-    odds, looks = parallel_map(
-        lambda score: pool(evidence.features, score, expected, model), (evidence.score, expected / 2)
-    )
-    return Survey(grid=grid, evidence=evidence, expected=expected, odds=odds, looks=looks)
+        return Survey.of(gather(cells, model), grid, model)
+    quality = enlarge(alignment.project_zones(prior.quality), cells.coverage.shape, None)
+    return Survey.of(gather(cells, model, quality), grid, model)
