@@ -4,11 +4,9 @@
     python benchmarks/claims.py RESULTS [--jpeg OTHER_RESULTS] [--dataset DATASET [--models DIR]]
 
 --jpeg takes the JPEG trend from another run, which may have fewer methods. --dataset adds Fig. 3's ratio.
---rates FILE writes the counts that reports quote.
 """
 
 import argparse
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -108,16 +106,6 @@ def after_saving(evaluation: Evaluation) -> str:
     return table(["best mean F1", *map(str, qualities)], rows)
 
 
-def error_rates(evaluation: Evaluation) -> str:
-    """What reports quote, as `prnuloc/clues/shipped/rates.json` holds it."""
-    methods: dict[str, dict[str, list[int]]] = {method: {} for method in evaluation.methods}
-    for row in pick(evaluation.verdicts, quality=None, subset=ALL):
-        methods[row["method"]][row["kind"]] = [row["tampered"], row["photos"]]
-    dataset = f"scripted edits of 1920 x 1080 crops from {len(evaluation.models)} real cameras"
-    lines = ",\n".join(f"    {json.dumps(name)}: {json.dumps(counts)}" for name, counts in methods.items())
-    return f'{{\n  "dataset": "{dataset}",\n  "methods": {{\n{lines}\n  }}\n}}\n'
-
-
 def by_segmenter(sample: Sample, scheme: str, measure: str) -> np.ndarray:
     """Each segmenter's draws of the best mean F1."""
     return np.array([sample.draws(f"{segmenter}+{scheme}", measure) for segmenter in SEGMENTERS])
@@ -214,12 +202,10 @@ def figure_3(evaluation: Evaluation, results: Path, dataset: Path, models: Path 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("results", "--jpeg", "--dataset", "--models", "--rates"):
+    for name in ("results", "--jpeg", "--dataset", "--models"):
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
     evaluation = Evaluation.load(arguments.results / RESULTS)
-    if arguments.rates:
-        arguments.rates.write_text(error_rates(evaluation))
     print("## The default method\n\n" + by_training(evaluation) + "\n")
     print("## All methods\n\nF1 as region / boundary.\n\n" + all_methods(evaluation))
     print(
