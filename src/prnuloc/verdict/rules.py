@@ -73,11 +73,11 @@ def _tampered(regions: tuple[Region, ...]) -> Judgement:
         (moved, "the pattern in {} belongs to another place or camera"),
         (len(regions) - copies - moved, "the pattern is missing from {}"),
     )
-    found = " and ".join(words.format(_count(count)) for count, words in clauses if count)
+    found = ", and ".join(words.format(_count(count)) for count, words in clauses if count)
     return Judgement(
         "tampered",
         f"The photo carries this camera's sensor pattern, but {found}.",
-        "Look at each region closely, and examine an untouched photo of a similar scene as a control.",
+        "Look at each region closely.",
     )
 
 
