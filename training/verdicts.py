@@ -147,7 +147,11 @@ def _p_values(untouched: list[Trial], table: dict) -> dict:
     finite = np.sort(tops[np.isfinite(tops)])[::-1]
     ranks = np.unique(np.geomspace(1, len(finite), 40).astype(int)) - 1
     scale = np.unique(np.r_[finite[ranks], finite[0] + 1].round(3))
-    shares = (weights @ (tops[:, None] >= scale - 1e-3) + 1) / (weights.sum(1, keepdims=True) + 1)
+    reached = tops[:, None] >= scale - 1e-3
+    shares = (weights @ reached + 1) / (weights.sum(1, keepdims=True) + 1)
+    # References resemble each other and have shaped the model, so questioned photos must pass on their own.
+    questioned = weights * [trial["kind"] == "pristine" for trial in untouched]
+    shares = np.maximum(shares, questioned @ reached / np.maximum(questioned.sum(1, keepdims=True), 1))
     p_values = np.quantile(shares, _CONFIDENCE, axis=0)
     return {
         "photos": len(untouched),
