@@ -28,15 +28,12 @@ def quote_rates(
         return own
     table = model.table("rates")
     group = table["groups"][bisect(table["strengths"], strength)][bisect(table["compressions"], zeroed)]
-    rows: list[tuple[str, int, int]] = [
-        (_ACCUSED, *group["accused"]),
-        ("Edited photos not called tampered", *group["missed"]),
-    ]
+    kinds = {"accused": _ACCUSED} | ({"missed": "Edited photos not called tampered"} if misses else {})
     return ErrorRates(
         f"Measured on photos like this one in the pattern's strength and in compression, from "
         f"{group['cameras']} cameras and phones. "
         "The edits were scripted, and covered 1% to 15% of the frame.",
-        tuple(row for row in (rows if misses else rows[:1]) if row[2]),
+        tuple((label, group[kind][0], group[kind][1]) for kind, label in kinds.items() if group[kind][1]),
     )
 
 
