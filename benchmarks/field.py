@@ -158,7 +158,7 @@ def reach(trials: list[Trial], constants: dict[str, dict]) -> None:
         for own in groups
         if own.any()
     )
-    print(table(["stated chance of finding a square", "found", "squares"], rows))
+    print(table(["stated chance of finding a square", "found", "squares"], rows), end="\n\n")
 
 
 def main() -> None:
