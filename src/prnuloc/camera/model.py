@@ -16,12 +16,10 @@ from prnuloc.camera.references import SAMPLE_SIZE, Reference, SetAside, Tally, T
 from prnuloc.clues.missing.prior import Prior
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError, SettingsError
-from prnuloc.files import printable, write_atomically
+from prnuloc.files import FilePath, printable, write_atomically
 from prnuloc.geometry.correlation import SMALLEST_SIDE
 from prnuloc.paper.predictor import Predictor
 from prnuloc.settings import NoiseSettings
-
-FilePath = str | os.PathLike[str]
 
 _LARGEST_VALUE = 1e5
 """Of a fingerprint. Enrolment gives a few grey levels, and an import has a deviation of 1."""

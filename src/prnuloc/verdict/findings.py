@@ -48,6 +48,7 @@ def sort_out(
     """
     grid, certain = survey.grid, test.p_value(CERTAIN)
     pairs = [(copy.patch.full(grid.shape), [copied(copy, certain)]) for copy in copies]
+    copied_cells = [grid.shares(pixels) > 0.5 for pixels, _ in pairs]
     proven: list[_Marked] = list(pairs) if certain <= level else []
     doubtful: list[_Marked] = [] if certain <= level else list(pairs)
     for lead in leads:
@@ -55,8 +56,8 @@ def sort_out(
         if (p_value := min(ground.p_value for ground in grounds)) > max(level, DOUBTFUL):
             continue
         cells = lead.suspect.cells
-        for pixels, own in pairs:
-            if (common := cells & (shares := grid.shares(pixels) > 0.5)).any():
+        for shares, (_, own) in zip(copied_cells, pairs, strict=True):
+            if (common := cells & shares).any():
                 if 2 * common.sum() > shares.sum():
                     own += [ground for ground in grounds if ground.p_value <= DOUBTFUL]
                 cells = cv2.morphologyEx((cells & ~shares).view(np.uint8), cv2.MORPH_OPEN, _FRINGE).view(bool)
