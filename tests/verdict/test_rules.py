@@ -68,7 +68,7 @@ def test_verdicts(facts, verdict, words):
 def test_the_advice_names_the_weak_side():
     faint = replace(CLEAN, pce=100, smallest_share=0.4)
     assert judge(faint).advice.startswith("The photo")
-    assert judge(replace(faint, reference_pce=120)).advice.startswith("The fingerprint")
+    assert judge(replace(faint, reference_pce=120)).advice.startswith("Better references")
 
 
 @given(st.booleans(), st.floats(0, 1), st.floats(0, 1), st.integers(0, 2), st.integers(0, 2))

@@ -67,8 +67,10 @@ def _application() -> App:
         application.command(f"prnuloc.cli.{function}", name, help=summary, sort_key=place)
     fingerprint = App("fingerprint", "Exchange bare fingerprints with other tools.", sort_key=len(_COMMANDS))
     fingerprint.command(
-        "prnuloc.cli.cameras:import_fingerprint", "import", help="Make a camera model of one."
+        "prnuloc.cli.cameras:import_fingerprint", "import", help="Make a camera model of a fingerprint."
     )
-    fingerprint.command("prnuloc.cli.cameras:export_fingerprint", "export", help="Write a camera model's.")
+    fingerprint.command(
+        "prnuloc.cli.cameras:export_fingerprint", "export", help="Write a camera model's fingerprint."
+    )
     application.command(fingerprint)
     return application

@@ -32,9 +32,9 @@ def enroll(
     output
         The model file to write, such as camera.prnu.
     others
-        Photos of other cameras, from which to estimate σ0 as the paper does.
+        Photos of other cameras, from which the paper's methods estimate the spread of chance (σ0).
     validate
-        Also measure this camera's own error rates, for its reports. It takes about ten times as long.
+        Also measure this camera's own error rates, for its reports. It examines each photo 12 times.
     """
     refuse_existing(output, overwrite=overwrite)
     from prnuloc.enrolment import passes
@@ -149,9 +149,8 @@ def _print_heading(path: Path, summary: dict[str, Any]) -> None:
     origin = "an imported fingerprint"
     if not summary["imported"]:
         origin = f"{len(summary['references'])} references with a median PCE of {pce(summary['median_pce'])}"
-    say(
-        f"{path}: {summary['device'] or 'camera'}, {summary['width']} x {summary['height']} px, from {origin}"
-    )
+    device = summary["device"] or "unnamed device"
+    say(f"{path}: {device}, {summary['width']} x {summary['height']} px, from {origin}")
 
 
 def _print_cautions(summary: dict[str, Any]) -> None:
@@ -160,13 +159,13 @@ def _print_cautions(summary: dict[str, Any]) -> None:
     if summary["validation"]:
         tallies = [
             (
-                f"{tally['side']} px edit" if tally["side"] else "untouched",
+                f"{tally['side']} x {tally['side']} px edit" if tally["side"] else "untouched",
                 _given(tally["quality"]),
                 f"{tally['tampered']} of {tally['photos']}",
             )
             for tally in summary["validation"]["tallies"]
         ]
-        print_table([("References left out", "JPEG quality", "Called tampered"), *tallies], "<>>")
+        print_table([("Reference, as tested", "Saved at JPEG quality", "Called tampered"), *tallies], "<>>")
     for advice in summary["advice"]:
         say(f"Advice: {advice}")
 

@@ -49,7 +49,7 @@ def evaluate(
         A CSV file with the columns name, boundary (hard, soft or mixed) and, if names repeat, camera.
         Without it, a forgery's name may start with its type.
     models
-        A folder that holds each camera's model as CAMERA.prnu.
+        A folder that holds each camera's model as CAMERA.prnu, or its fingerprint as CAMERA.mat or .npy.
     baseline
         The method from which differences are taken; by default so+ms, or without it the first.
     resample

@@ -31,7 +31,7 @@ def group(
     output
         The folder for the table, the page and the models. A rerun does only what is unfinished.
     min_photos
-        The different photos of one size from which a group gets a model.
+        How many different photos of one size a group needs to get a camera model.
     audit
         Then look for edits in each photo of a group, against the fingerprint of the others.
     """

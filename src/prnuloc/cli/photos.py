@@ -59,8 +59,8 @@ def localize(
     output
         The folder for the results. A rerun does only what is unfinished.
     method
-        learned, st, sg, so+ms, so+aw, SEG+FUSION or SEG+mo+FUSION, where SEG is slic, ers, etps or eg-etps
-        and FUSION is ms or aw.
+        learned, or for research one of the paper's methods: st, sg, so+ms, so+aw, SEG+FUSION or
+        SEG+mo+FUSION, where SEG is slic, ers, etps or eg-etps and FUSION is ms or aw.
     donor
         Models of other cameras, or folders of .prnu files. A region that holds the pattern of one is traced
         to it.

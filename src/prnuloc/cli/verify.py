@@ -27,7 +27,7 @@ def verify(
     folder
         The output folder of localize or identify, or one result's folder.
     digest
-        The digest that the last run printed. Without it, an edit that also mends every hash cannot show.
+        The digest that the last run printed. Without it, an edit that also updates the checksums passes.
     rerun
         Also examine each photo again, and compare.
     photos

@@ -24,8 +24,8 @@ def lead_grounds(lead: Lead, test: Significance) -> list[Ground]:
     """The region lacks its own pattern, and may hold that of another place or camera."""
     figures = lead.suspect.figures
     description = (
-        f"The sensor pattern should show here at {figures.expected**0.5:.1f} standard deviations, "
-        f"and shows at {figures.shown / figures.expected**0.5:.1f}."
+        f"The sensor pattern's strength here is {figures.shown / figures.expected**0.5:.1f}, where an "
+        f"untouched area would have {figures.expected**0.5:.1f} (standard deviations above chance)."
     )
     alone, traced = (test.p_value(test.points(one)) for one in (figures._replace(traced=False), figures))
     missing = Ground(kind="pattern-missing", description=description, p_value=alone)
@@ -34,7 +34,7 @@ def lead_grounds(lead: Lead, test: Significance) -> list[Ground]:
 
 def _displaced(donor: str | None, source: Source, p_value: float) -> Ground:
     turn = "" if source.orientation == 1 else f", {TURNS[source.orientation]}"
-    figures = f"{source.score:.1f} standard deviations{turn}"
+    figures = f"{source.score:.1f} standard deviations above chance{turn}"
     description = (
         f"It holds the pattern of another place on this sensor ({figures}), so it came from there, "
         "in this photo or another by the same camera."

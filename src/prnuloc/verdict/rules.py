@@ -15,11 +15,11 @@ _TRACE = 0.001
 """A non-match with a smaller p-value still hints at the pattern."""
 
 _BETTER_COPY = (
-    "The photo is the weak side: its pattern is far fainter than the references'. "
+    "The photo's pattern is far fainter than the references'. "
     "Ask for the original file from the camera, not one that was sent through an app or saved again."
 )
 _BETTER_REFERENCES = (
-    "The fingerprint is the weak side. Enrol 20 or more bright, plain photos, such as of an overcast sky, "
+    "Better references may help. Enrol 20 or more bright, plain photos, such as of an overcast sky, "
     "taken with the same lens, size and mode as this one."
 )
 _EITHER = "Ask for the original file, and enrol the camera from 20 or more bright, plain photos."
@@ -94,8 +94,8 @@ def _nothing_proven(facts: Facts) -> Judgement:
             "inconclusive",
             f"An area of {facts.blank_share:.0%} of the photo holds no noise, so it cannot be checked. "
             "Paint leaves that, and so do clipping and strong compression.",
-            "The photo is the weak side. Look at whether the blank area belongs to the scene, and ask for "
-            "the original file. To have the rest judged, leave that area out with --leave-out.",
+            "Look at whether the blank area belongs to the scene, and ask for the original file. "
+            "To have the rest judged, leave that area out with --leave-out.",
         )
     if facts.smallest_share is None or facts.smallest_share > LARGEST_UNSEEN:
         size = (
@@ -111,9 +111,9 @@ def _nothing_proven(facts: Facts) -> Judgement:
         )
     return Judgement(
         "no-tampering-found",
-        f"The sensor pattern is as expected in the {facts.assessable_share:.0%} of the photo that can be "
-        f"assessed. An edit of {facts.smallest_edit} x {facts.smallest_edit} px would be found 9 times in "
-        "10; smaller ones can go unnoticed.",
+        f"The sensor pattern is as expected wherever it can be assessed ({facts.assessable_share:.0%} of the "
+        f"photo). An edit of {facts.smallest_edit} x {facts.smallest_edit} px would be found 9 times in 10; "
+        "smaller ones can go unnoticed.",
         "",
     )
 
