@@ -1,6 +1,6 @@
 """The table of all methods, and each of the paper's claims beside what was measured, as Markdown.
 
-    prnuloc evaluate DATASET --method all -o RESULTS [--quality 100 95 90 85 80 75]
+    prnuloc evaluate DATASET --method paper -o RESULTS [--quality 100 95 90 85 80 75]
     python benchmarks/claims.py RESULTS [--jpeg OTHER_RESULTS] [--dataset DATASET [--models DIR]]
 
 --jpeg takes the JPEG trend from another run, which may have fewer methods. --dataset adds Fig. 3's ratio.
@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from prnuloc import CameraModel, Evaluation
-from prnuloc.evaluation.dataset import KINDS, read_dataset
+from prnuloc.evaluation.dataset import read_dataset
 from prnuloc.evaluation.experiment import model_path
 from prnuloc.evaluation.masks import read_truth
 from prnuloc.evaluation.outputs import RESULTS
-from prnuloc.evaluation.statistics import MEASURES, STATISTICS, Sample, estimate, resampling_weights
-from prnuloc.evaluation.summary import ALL, CAMERA, pick
+from prnuloc.evaluation.statistics import MEASURES, Sample, estimate, resampling_weights
+from prnuloc.evaluation.summary import ALL, pick
 from prnuloc.evaluation.tables import TITLES, table, with_interval
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import analyse
@@ -27,7 +27,7 @@ from prnuloc.paper.planes import planes
 from prnuloc.paper.regions.labelled import Superpixels
 from prnuloc.paper.segmentation.segmenter import Segmenter
 from prnuloc.progress import silent
-from prnuloc.settings import LEARNED, PAPER_METHODS, SEGMENTERS, SegmentationSettings
+from prnuloc.settings import SEGMENTERS, SegmentationSettings
 
 HARD, SOFT = "hard+mixed", "soft+mixed"
 # Scheme, subset, and the paper's gains in region and boundary F1: best segmenter over single orientation.
@@ -44,66 +44,15 @@ FIGURE_3_COUNTS = (1000, 1400, 1800, 2200, 2600, 3000)
 
 
 def all_methods(evaluation: Evaluation) -> str:
-    columns = [(ALL, statistic) for statistic in STATISTICS]
+    columns = [(ALL, "best_mean"), (ALL, "mean_peak")]
     columns += [(subset, "best_mean") for subset in ("hard", "soft") if subset in evaluation.subsets]
     rows = []
     for method in evaluation.methods:
         scores = pick(evaluation.scores, quality=None, method=method)
-        verdicts = pick(evaluation.verdicts, quality=None, method=method, subset=ALL)
         cells = [pick(scores, subset=subset, statistic=statistic) for subset, statistic in columns]
-        rows.append(
-            [
-                f"`{method}`",
-                *(" / ".join(f"{row['value']:.3f}" for row in cell) for cell in cells),
-                *(f"{row['tampered']} of {row['photos']}" for row in verdicts),
-            ]
-        )
+        rows.append([f"`{method}`", *(" / ".join(f"{row['value']:.3f}" for row in cell) for cell in cells)])
     titles = [TITLES[statistic] + ("" if subset == ALL else f", {subset}") for subset, statistic in columns]
-    return table(["method", *titles, *(f"{row['kind']} called tampered" for row in verdicts)], rows)
-
-
-def by_training(evaluation: Evaluation) -> str:
-    """The Canon cameras, whose references the networks learned from, apart from the rest."""
-    cameras = [subset for subset in evaluation.subsets if subset.startswith(CAMERA)]
-    groups = {
-        "Canon": [c for c in cameras if "canon" in c],
-        "others": [c for c in cameras if "canon" not in c],
-    }
-    rows = []
-    for name, subsets in ((name, subsets) for name, subsets in {"all": cameras, **groups}.items() if subsets):
-        draws = evaluation.sample(*subsets).draws
-        for measure in MEASURES:
-            ours, paper = (
-                draws(LEARNED, measure),
-                np.max([draws(m, measure) for m in PAPER_METHODS], 0),
-            )
-            cells = ours, draws(LEARNED, measure, "mask"), draws("so+ms", measure), paper, ours - paper
-            rows.append([name, measure, *(with_interval(estimate(cell), ".3f") for cell in cells)])
-    return table(["cameras", "F1", "`learned`", "its `mask`", "`so+ms`", "best of the 20", "lead"], rows)
-
-
-def after_saving(evaluation: Evaluation) -> str:
-    """Each method's best mean F1, and then what the default method reports."""
-    qualities = [quality for quality in evaluation.qualities if quality]
-
-    def scores(method: str, statistic: str) -> Iterator[str]:
-        for quality in qualities:
-            cell = pick(evaluation.scores, quality=quality, method=method, subset=ALL, statistic=statistic)
-            yield " / ".join(f"{row['value']:.3f}" for row in cell)
-
-    rows = [[f"`{method}`", *scores(method, "best_mean")] for method in evaluation.methods]
-    rows.append([f"`mask` of `{LEARNED}`", *scores(LEARNED, "mask")])
-    for kind in KINDS.values():
-        found = [
-            pick(evaluation.verdicts, quality=q, method=LEARNED, subset=ALL, kind=kind) for q in qualities
-        ]
-        rows.append(
-            [
-                f"{kind} that it calls tampered",
-                *(f"{r['tampered']} of {r['photos']}" for rs in found for r in rs),
-            ]
-        )
-    return table(["best mean F1", *map(str, qualities)], rows)
+    return table(["method", *titles], rows)
 
 
 def by_segmenter(sample: Sample, scheme: str, measure: str) -> np.ndarray:
@@ -206,7 +155,6 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
     evaluation = Evaluation.load(arguments.results / RESULTS)
-    print("## The default method\n\n" + by_training(evaluation) + "\n")
     print("## All methods\n\nF1 as region / boundary.\n\n" + all_methods(evaluation))
     print(
         f"\n## The paper's claims\n\nBest mean F1, with 95% intervals paired over {evaluation.resample}s.\n"
@@ -220,7 +168,6 @@ def main() -> None:
             "\n## JPEG quality\n\nThe paper has both new schemes ahead above quality 90.\n\n"
             + jpeg_trend(resaved)
         )
-        print("\n" + after_saving(resaved))
     if arguments.dataset:
         print("\n## Fig. 3\n\nMean probability of forged over pristine pixels, on the soft forgeries.\n")
         print(figure_3(evaluation, arguments.results, arguments.dataset, arguments.models))

@@ -1,15 +1,14 @@
-"""The default method on innocent processing, large edits and large frames, as Markdown tables.
+"""The default method on innocent processing and on very large edits, as Markdown tables.
 
-    python benchmarks/robustness.py BENCHMARK MODELS [--part innocent large frames]
+    python benchmarks/robustness.py BENCHMARK MODELS [--photos 2] [--part innocent large]
 
-BENCHMARK is the benchmark's folder. MODELS holds CAMERA.prnu for each of its cameras.
+BENCHMARK is the plain benchmark's folder. MODELS holds CAMERA.prnu for each of its cameras.
+With two photos from each of nine cameras, it takes about two minutes of one core.
 """
 
 import argparse
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -23,33 +22,29 @@ from prnuloc.simulation.camera import resave
 from prnuloc.simulation.edits import splice
 from prnuloc.simulation.scenes import random_scene
 
-Cameras = dict[Path, prnuloc.CameraModel]
+Cases = list[tuple[Path, prnuloc.CameraModel]]
+"""Untouched photos, which lie in CAMERA/pristine, each with its camera."""
 VERDICTS = ("tampered", "no-tampering-found", "inconclusive", "camera-not-matched")
 
 
-def correct_lens(pixels: np.ndarray, amount: float, zoom: float = 1.0) -> np.ndarray:
+def correct_lens(pixels: np.ndarray, amount: float) -> np.ndarray:
     """Move the corners by `amount` of their distance from the centre."""
     height, width = pixels.shape[:2]
     focal = np.hypot(height, width) / 2
-    lens, view = (np.array([[f, 0, width / 2], [0, f, height / 2], [0, 0, 1]]) for f in (focal, focal * zoom))
-    return cv2.undistort(pixels, lens, np.array([amount, 0, 0, 0]), None, view)
+    lens = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+    return cv2.undistort(pixels, lens, np.array([amount, 0, 0, 0]))
 
 
 LEVELS = np.linspace(0, 1, 256)
 INNOCENT: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "nothing": np.asarray,
     "gamma 0.7": lambda pixels: np.uint8(255.9 * LEVELS**0.7)[pixels],
     "S-curve": lambda pixels: np.uint8(255.9 * (LEVELS - 0.1 * np.sin(2 * np.pi * LEVELS)))[pixels],
     "unsharp mask": lambda pixels: cv2.addWeighted(pixels, 2, cv2.GaussianBlur(pixels, (0, 0), 1.5), -1, 0),
     "bilateral filter": lambda pixels: cv2.bilateralFilter(pixels, 7, 25, 3),
     "3x3 median": lambda pixels: cv2.medianBlur(pixels, 3),
     "lens correction, 0.2%": lambda pixels: correct_lens(pixels, -0.002),
-    "lens correction, 1%": lambda pixels: correct_lens(pixels, -0.01),
-    "lens correction, 1%, refitted": lambda pixels: correct_lens(pixels, 0.01, 1.01),
 }
-
-
-def photos(folder: Path, kind: str) -> list[np.ndarray]:
-    return [read_photo(path).pixels for path in sorted((folder / kind).iterdir())]
 
 
 def table(title: str, *columns: str) -> None:
@@ -60,96 +55,59 @@ def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def count_verdicts(name: str, cases: list, change: Callable[[np.ndarray], np.ndarray]) -> None:
-    counts = Counter(parallel_map(lambda case: prnuloc.localize(change(case[0]), case[1]).verdict, cases))
-    row(name, *(counts[verdict] for verdict in VERDICTS))
+def innocent(cases: Cases) -> None:
+    def verdicts(case: tuple[Path, prnuloc.CameraModel]) -> list[str]:
+        pixels = read_photo(case[0]).pixels
+        return [prnuloc.localize(change(pixels), case[1]).verdict for change in INNOCENT.values()]
+
+    table("untouched photos after", *VERDICTS)
+    for name, given in zip(INNOCENT, zip(*parallel_map(verdicts, cases), strict=True), strict=True):
+        row(name, *map(given.count, VERDICTS))
 
 
-def mask_f1(case: tuple[np.ndarray, prnuloc.CameraModel, np.ndarray]) -> float:
-    return region_f1(case[2], prnuloc.localize(case[0], case[1]).mask)
-
-
-def innocent(cameras: Cameras) -> None:
-    table("pristine photos after", *VERDICTS)
-    cases = [(photo, camera) for folder, camera in cameras.items() for photo in photos(folder, "pristine")]
-    for name, change in INNOCENT.items():
-        count_verdicts(name, cases, change)
-
-
-def large(cameras: Cameras) -> None:
+def large(cases: Cases) -> None:
     """On the Canon cameras, whose photos show the ground: the top third becomes sky, or a side is swapped."""
-    table("edit", "photos", "mean F1 of `mask`", "photos with F1 of 0.7 or more")
+    hosts = [case for case in cases if "canon" in case[0].parents[1].name]
+    others = cycle(path for path, _ in cases if "canon" not in path.parents[1].name)
+    skies = cycle(sorted(cases[0][0].parents[2].glob("galaxy-*/reference/*"))[:10])
     rng, (rows, columns) = np.random.default_rng(0), np.indices((1080, 1920))
-    donors = cycle(
-        photo for folder in cameras if "canon" not in folder.name for photo in photos(folder, "pristine")
-    )
-
-    skies = cycle(photos(next(folder for folder in cameras if "galaxy" in folder.name), "reference")[:10])
     above = rows < 350 + 50 * np.sin(columns / 170)
+    beside = columns < 768 + 60 * np.sin(rows / 172)
 
     def painted() -> np.ndarray:
         clouds = cv2.resize(random_scene((540, 960), rng)[:90], (1920, 1080), interpolation=cv2.INTER_CUBIC)
         return resave(np.uint8(np.clip(clouds + rng.normal(0, 2, (1080, 1920, 1)), 0, 255)), 92)
 
+    table("edit", *VERDICTS, "mean F1 of `mask`")
     for name, mask, donor in (
-        ("a sky from another camera", above, lambda: next(skies)),
+        ("a sky from another camera", above, lambda: read_photo(next(skies)).pixels),
         ("a painted sky with added grain", above, painted),
-        ("40% of the photo", columns < 768 + 60 * np.sin(rows / 172), lambda: next(donors)),
+        ("40% of the photo from another camera", beside, lambda: read_photo(next(others)).pixels),
     ):
-        hosts = [
-            (p, c)
-            for folder, c in cameras.items()
-            if "canon" in folder.name
-            for p in photos(folder, "pristine")
-        ]
-        scores = np.array(parallel_map(mask_f1, [(splice(p, donor(), mask), c, mask) for p, c in hosts]))
-        row(name, len(scores), f"{scores.mean():.3f}", (scores >= 0.7).sum())
-
-
-def mosaic(tiles: list[np.ndarray]) -> np.ndarray:
-    """Six 1080p planes as one of 12.4 MP."""
-    return np.vstack([np.hstack(tiles[start : start + 2]) for start in (0, 2, 4)])
-
-
-def frames(cameras: Cameras) -> None:
-    """No camera here has 12 MP, so six photos of one stand for a frame of a sensor with six copies of it."""
-    scores, untouched = [], []
-    for folder, camera in cameras.items():
-        pristine = list(islice(cycle(photos(folder, "pristine")), 6))
-        assert camera.prior is not None
-        prior = camera.prior
-        zones = cv2.resize(mosaic([prior.quality] * 6), prior.quality.shape, interpolation=cv2.INTER_AREA)
-        big = replace(
-            camera,
-            fingerprint=mosaic([camera.fingerprint] * 6),
-            prior=replace(prior, quality=zones),
-        )
-        untouched.append((mosaic(pristine), big))
-        if "canon" in folder.name:
-            for forged, truth in zip(
-                photos(folder, "tampered-realistic"), photos(folder, "ground-truth"), strict=True
-            ):
-                mask = truth[..., 0] > 0
-                framed = mosaic([forged, *pristine[1:]]), big, mosaic([mask] + [np.zeros_like(mask)] * 5)
-                scores.append((mask_f1((forged, camera, mask)), mask_f1(framed)))
-    table("the same edits in", "edits", "mean F1 of `mask`", "found")
-    for name, column in zip(("2 MP", "12 MP"), np.transpose(scores), strict=True):
-        row(name, len(column), f"{column.mean():.3f}", np.count_nonzero(column))
-    table("pristine", *VERDICTS)
-    count_verdicts("12 MP frames", untouched, np.asarray)
+        forged = [(splice(read_photo(path).pixels, donor(), mask), camera) for path, camera in hosts]
+        results = parallel_map(lambda case: prnuloc.localize(*case), forged)
+        given = [result.verdict for result in results]
+        f1 = np.mean([region_f1(mask, result.mask) for result in results])
+        row(name, *map(given.count, VERDICTS), f"{f1:.2f}")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (innocent, large, frames)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parts = {part.__name__: part for part in (innocent, large)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("benchmark", type=Path)
     parser.add_argument("models", type=Path)
+    parser.add_argument("--photos", type=int, default=2, help="of each camera")
     parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
-    paths = sorted(options.models.glob("*.prnu"))
-    cameras = {options.benchmark / path.stem: prnuloc.CameraModel.load(path) for path in paths}
+    cases: Cases = []
+    for path in sorted(options.models.glob("*.prnu")):
+        camera, photos = (
+            prnuloc.CameraModel.load(path),
+            sorted(options.benchmark.glob(f"{path.stem}/pristine/*")),
+        )
+        cases += [(photo, camera) for photo in photos[: options.photos]]
     for name in options.part:
-        parts[name](cameras)
+        parts[name](cases)
 
 
 if __name__ == "__main__":
