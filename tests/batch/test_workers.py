@@ -17,7 +17,7 @@ from prnuloc.errors import ClusterError
 from tests.batch.small import contents
 
 TLS = {"tls_ca": Path("ca.pem"), "tls_cert": Path("cert.pem"), "tls_key": Path("key.pem")}
-MANUAL = Path(__file__).parents[2] / "docs/collections.md"
+MANUAL = Path(__file__).parents[2] / "docs/commands.md"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 Each page's ``python`` blocks run in one namespace. Of its ``sh`` blocks, the lines that start with
 ``prnuloc`` run. What a block writes with ``-o`` or ``save`` is removed just before it. No other block runs.
+`docs/pictures/casework.py` also runs the casework guide's other lines.
 """
 
 import os
@@ -17,7 +18,7 @@ import pytest
 from prnuloc.cli import run
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
@@ -26,8 +27,27 @@ def examples(page):
     )
 
 
+def lay_out_a_case():
+    """The folders that the casework guide starts from, with few references, since it validates them."""
+    Path("photos/untouched.jpg").rename("control.jpg")
+    Path("photos").rename("questioned")
+    shutil.copytree("reference", "seized/first")
+    shutil.copytree("other-cameras", "seized/second")
+    Path("questioned/foreign.jpg").rename("seized/foreign.jpg")
+    for scene in Path("reference").glob("[1357].jpg"):
+        scene.unlink()
+
+
+def anchors(page):
+    """Of its headings, as GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, workspace):
+    if page.name == "casework.md":
+        lay_out_a_case()
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     namespace = {"__name__": "__main__"}
     for language, code in examples(page):
@@ -46,5 +66,7 @@ def test_examples_run(page, workspace):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
