@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from prnuloc import enroll, identify
+from prnuloc.enrolment import passes
 from prnuloc.errors import PhotoError
 
 
@@ -29,3 +30,11 @@ def test_warped_references_add_to_the_fingerprint(own, warps):
     for copy in (moved[0], moved[0][:, ::-1]):
         with pytest.raises(PhotoError, match="array 6"):
             identify(copy, camera)
+
+
+def test_searches_in_vain_come_to_an_end(own, monkeypatch):
+    searched = []
+    monkeypatch.setattr(passes, "find_warp", lambda analysis, others: searched.append(analysis.grey.mean()))
+    monkeypatch.setattr(passes, "find_faint", lambda checks: list(range(len(checks))))
+    assert len(enroll(own.references).references) == len(own.references)
+    assert len(set(searched)) == len(searched) == 3

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.fft import next_fast_len
 
 import prnuloc
-from prnuloc.noise.cleanup import clean, tiles
+from prnuloc.noise.cleanup import _fast_length, clean, tiles
 from prnuloc.noise.residual import analyse
 from tests.naive.residual import channel_noise, plain_clean, plain_highpass, plain_residual
 
@@ -68,3 +69,15 @@ def test_residual_agrees_with_prnu_python(data):
     pixels = np.asarray(Image.open(data / "cameras/nikon-d70-b/pristine/photo-00.jpg"))[:512, :512]
     peer = np.load(data / "peers/residual-512.npy")
     assert np.corrcoef(prnuloc.noise_residual(pixels).ravel(), peer.ravel())[0, 1] >= 0.95
+
+
+def test_tiles_are_padded_as_scipy_would():
+    assert [_fast_length(length) for length in range(1, 2100)] == list(map(next_fast_len, range(1, 2100)))
+
+
+@pytest.mark.filterwarnings("ignore:Level value")
+@given(st.integers(1, 20), st.integers(1, 20))
+def test_images_smaller_than_the_filter_are_mirrored_as_often_as_needed(height, width):
+    pixels = picture(height, width)
+    noise = analyse(pixels, keep_channels=True).channels[2]
+    np.testing.assert_allclose(noise, channel_noise(pixels[..., 2] * 1.0), atol=2e-3)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -93,3 +95,13 @@ def test_flat_fields_alone_predict_nothing_wild_for_other_content():
     assert (
         0 < naive_regressors(dark_and_busy) @ predictor.theta[2] < naive_regressors(flat) @ predictor.theta[2]
     )
+
+
+def test_the_null_is_the_correlation_with_a_rolled_fingerprint():
+    analysis, squares = shoot(0), []
+    for move in (96, 208), (192, 112):
+        signal = np.roll(FINGERPRINT[:288, :400], np.negative(move), (0, 1)) * analysis.grey[:288, :400]
+        for y, x in product(range(0, 288 - 47, 16), range(0, 400 - 47, 16)):
+            r, z = analysis.residual[y : y + 48, x : x + 48], signal[y : y + 48, x : x + 48]
+            squares.append((r * z).sum() ** 2 / (r * r).sum() / (z * z).sum())
+    assert measure(analysis, FINGERPRINT).null[1] == pytest.approx([len(squares), sum(squares)], rel=1e-4)

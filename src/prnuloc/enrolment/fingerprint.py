@@ -7,19 +7,21 @@ from prnuloc.blocks import cell_colours
 from prnuloc.camera.references import Totals
 from prnuloc.compute import for_bands, vector_kernel
 from prnuloc.errors import PhotoError
-from prnuloc.noise.cleanup import clean
+from prnuloc.noise.cleanup import clean_in_place
 from prnuloc.noise.residual import LUMA, Analysis
+from prnuloc.noise.wavelet import as_rows
 from prnuloc.settings import CELL
 
 _STEPS = 16
 """Entries of the weight table for each grey level."""
+_KNEE = 252
 _LEVELS = np.arange(255 * _STEPS + 1) / _STEPS
 _WEIGHTS = np.select(
-    [_LEVELS <= 252, _LEVELS < 254.5], [_LEVELS / 252, np.exp(-((_LEVELS - 252) ** 2) / 6)]
+    [_LEVELS <= _KNEE, _LEVELS < 254.5], [_LEVELS / _KNEE, np.exp(-((_LEVELS - _KNEE) ** 2) / 6)]
 ).astype(np.float32)
 """t: I/252, falling as exp(-(I-252)²/6) above 252, and zero on clipped pixels."""
 
-_BAND = 32
+_BAND = 16
 
 
 class FingerprintSums:
@@ -56,7 +58,7 @@ class FingerprintSums:
                 _mix(noise, weight, *sums, LUMA[channel], mixed[start:stop])
 
         for_bands(mix_band, self.shape[0], _BAND)
-        return clean(mixed)
+        return clean_in_place(mixed)
 
     def totals(self) -> Totals:
         """What a model keeps of the sums."""
@@ -70,7 +72,7 @@ def fingerprint_without(totals: Totals, analysis: Analysis) -> np.ndarray:
     Its noise cancels exactly. The weights are known only cell by cell, which lets none of it back in.
     """
     height, width = totals.noise_total.shape
-    noise, weight = np.empty((2, height, width), np.float32)
+    noise, weight = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
 
     def subtract_band(start: int, stop: int) -> None:
         terms = np.array(_terms(analysis, start, stop))
@@ -80,17 +82,15 @@ def fingerprint_without(totals: Totals, analysis: Analysis) -> np.ndarray:
     for_bands(subtract_band, height, _BAND)
     others = np.maximum(totals.weight_total - _cell_means(weight), 0) + 1
     noise /= cv2.resize(others, None, fx=CELL, fy=CELL)[:height, :width]
-    return clean(noise)
+    return clean_in_place(noise)
 
 
 def _terms(analysis: Analysis, start: int, stop: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """W and t on a band of rows, for each channel."""
     assert analysis.channels is not None
     count = len(analysis.channels)
-    samples = analysis.pixels[start:stop].reshape(-1)
-    samples.flags.writeable = False  # One compiled version serves read-only and writable arrays.
     weights = np.empty((count, stop - start, analysis.grey.shape[1]), np.float32)
-    _weigh(samples, _WEIGHTS, weights.reshape(count, -1))
+    _weigh(as_rows(analysis.pixels[start:stop]), _WEIGHTS, weights)
     return list(zip(analysis.channels[:, start:stop], weights, strict=True)) * (3 // count)
 
 
@@ -99,11 +99,21 @@ def _cell_means(plane: np.ndarray) -> np.ndarray:
 
 
 @vector_kernel
-def _weigh(samples: np.ndarray, table: np.ndarray, weights: np.ndarray) -> None:
-    count = len(weights)
-    for channel in range(count):
-        for i in range(weights.shape[1]):
-            weights[channel, i] = table[np.uint32(samples[np.uint64(i * count + channel)] * _STEPS)]
+def _weigh(rows: np.ndarray, table: np.ndarray, weights: np.ndarray) -> None:
+    """The table is a straight line up to the `_KNEE`, and computing that is quicker than looking it up."""
+    count, height, width = weights.shape
+    steps = np.empty(width, np.int32)
+    for y in range(height):
+        for channel in range(count):
+            source, brightest = rows[y, channel:], np.int32(0)
+            for x in range(width):
+                value = source[x] if count == 1 else source[3 * x]
+                steps[x] = np.float32(value) * np.float32(_STEPS)
+            for x in range(width):
+                weights[channel, y, x] = np.float32(steps[x]) * np.float32(1 / (_KNEE * _STEPS))
+                brightest = max(brightest, steps[x])
+            for x in range(width if brightest > _KNEE * _STEPS else 0):
+                weights[channel, y, x] = table[np.uint32(steps[x])]
 
 
 @vector_kernel

@@ -60,10 +60,11 @@ def find_foreign(checks: Sequence[Check]) -> list[bool]:
     return [not one.shows_pattern and due >= _SHOULD_SHOW for one, due in zip(checks, expected, strict=True)]
 
 
-def find_faint(checks: Sequence[Check]) -> list[bool]:
-    """Which references show far less of the pattern than they should, as warped ones do."""
+def find_faint(checks: Sequence[Check]) -> list[int]:
+    """The places of references that show far less than they should, as warped ones do; the most due first."""
     expected = _expected_pces(checks, 0.75)
-    return [due >= _SHOULD_SHOW and one.pce < due / 5 for one, due in zip(checks, expected, strict=True)]
+    faint = [i for i, due in enumerate(expected) if due >= _SHOULD_SHOW and checks[i].pce < due / 5]
+    return sorted(faint, key=lambda i: checks[i].pce - expected[i])
 
 
 def _expected_pces(checks: Sequence[Check], quantile: float = 0.5) -> list[float]:

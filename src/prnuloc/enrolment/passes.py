@@ -10,7 +10,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, groupby, takewhile
+from itertools import groupby, takewhile
 from typing import TypeVar
 
 import numpy as np
@@ -44,6 +44,8 @@ Sources = PhotoSource | Iterable[PhotoSource]
 
 _PIXELS_AT_ONCE = 30_000_000
 """Each core takes a photo if together they are no larger. Otherwise all cores share one photo."""
+_SEARCHES_IN_VAIN = 3
+"""Once so many more searches have failed than succeeded, faintness has another cause, such as denoising."""
 _SKETCH_PIXELS, _ALL_SKETCH_PIXELS = 2**20, 2**26
 """With many photos each sketch is smaller, so that together they take about 20 MB."""
 
@@ -213,7 +215,10 @@ class _Passes:
             others = self.sums.fingerprint(without=analysis if photo in self._summed else None)
             return self._warps.setdefault((photo, orientation), find_warp(analysis, others)) is not None
 
-        found = [has_warp(*member) for member in compress(selection.members.items(), find_faint(checks))]
+        members, found = list(selection.members.items()), []
+        for place in find_faint(checks):
+            if sum(-1 if warp else 1 for warp in self._warps.values()) < _SEARCHES_IN_VAIN:
+                found.append(has_warp(*members[place]))
         for group in selection.strangers:
             for stranger in takewhile(has_warp, group):
                 selection.readmit(stranger)

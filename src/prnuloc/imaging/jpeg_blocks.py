@@ -13,6 +13,10 @@ from prnuloc.compute import kernel
 
 _SHORT = 10
 """Codes of up to this many bits are looked up in a table that fits the fastest cache."""
+_LEAP = 12
+"""So many bits of a sequential scan are passed at once, as a rule several coefficients."""
+_ENDS = 128
+_FULL = 2**_SHORT + 2**_LEAP
 _MARGIN = 512
 """More bytes than one block can take."""
 _SLACK = 8
@@ -35,14 +39,30 @@ class Damage(IntEnum):
 
 @lru_cache(maxsize=16)
 def lookup_table(definition: bytes) -> np.ndarray:
-    """A Huffman table by the next `_SHORT` bits, then by the next 16: a code's length · 256 + its symbol."""
+    """A Huffman table by the next `_SHORT` bits, its `_leaps`, and the table by the next 16 bits.
+
+    An entry is a code's length · 256 + its symbol.
+    """
     lengths = np.repeat(np.arange(1, 17), list(definition[:16]))
     if len(lengths) != len(definition) - 16 or np.sum(2**16 >> lengths) > 2**16:
         raise ValueError("a Huffman table is invalid")
     entries = np.repeat(lengths * 256 + np.frombuffer(definition[16:], np.uint8), 2**16 >> lengths)
     table = np.pad(entries, (0, 2**16 - len(entries))).astype(np.uint16)
     short = table[:: 2 ** (16 - _SHORT)]
-    return np.concatenate([short * (short >> 8 <= _SHORT), table])
+    return np.concatenate([short * (short >> 8 <= _SHORT), _leaps(table), table])
+
+
+def _leaps(table: np.ndarray) -> np.ndarray:
+    """For the AC codes in the next `_LEAP` bits: their bits · 256 + places passed, + `_ENDS` at an end."""
+    window = np.arange(2**_LEAP) << (16 - _LEAP)
+    bits, places, ended = np.zeros((3, 2**_LEAP), int)
+    for _ in range(_LEAP // 2):
+        entry = table[window << bits & 0xFFFF].astype(int)
+        code, run, length = entry >> 8, entry >> 4 & 15, entry & 15
+        fits = (code > 0) & (bits + code <= _LEAP) & (places < 48) & (ended == 0)
+        ends = fits & (length == 0) & (run < 15)
+        bits, places, ended = bits + fits * (code + length), places + (fits & ~ends) * (run + 1), ended | ends
+    return (bits * 256 + places + ended * _ENDS).astype(np.uint16)
 
 
 @kernel
@@ -143,7 +163,7 @@ def _skip_units(
     def look_up(block: int, kind: int, at: int) -> int:
         code = peek(at)
         entry = np.int64(tables[block, kind, np.uint64(code >> (16 - _SHORT))])
-        return int(entry if entry else np.int64(tables[block, kind, 2**_SHORT + code]))
+        return int(entry if entry else np.int64(tables[block, kind, _FULL + code]))
 
     first, last, refining = band
     at = empty = 0
@@ -158,6 +178,13 @@ def _skip_units(
                 at += (entry >> 8) + (entry & 15)
             k, known = max(first, 1), nonzero[unit] if first else 0
             while k <= last and not empty:
+                if first == 0:
+                    leap = np.int64(tables[block, 1, np.uint64(2**_SHORT + (peek(at) >> (16 - _LEAP)))])
+                    if leap and k + (leap & (_ENDS - 1)) <= last:
+                        at, k = at + (leap >> 8), k + (leap & (_ENDS - 1))
+                        if leap & _ENDS:
+                            break
+                        continue
                 entry = look_up(block, 1, at)
                 if entry == 0:
                     return -1

@@ -8,7 +8,7 @@ from prnuloc.arguments import checks_arguments
 from prnuloc.compute import for_bands, vector_kernel
 from prnuloc.imaging.photo import as_pixels
 from prnuloc.noise import wavelet
-from prnuloc.noise.cleanup import clean
+from prnuloc.noise.cleanup import clean_in_place
 from prnuloc.settings import NoiseSettings
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -32,8 +32,7 @@ class Analysis:
         """The two finest wavelet levels of `grey`."""
         # Python 3.11's cached_property would make the threads of a batch take turns.
         if "_highpass" not in vars(self):
-            half = wavelet.merge(self.coarse, wavelet.NO_DETAILS, wavelet.halved(self.grey.shape))
-            smooth = wavelet.merge(half, wavelet.NO_DETAILS, self.grey.shape)
+            smooth = _invert(self.coarse, [wavelet.NO_DETAILS] * 2, np.empty_like(self.grey))
             vars(self)["_highpass"] = np.subtract(self.grey, smooth, out=smooth)
         return vars(self)["_highpass"]
 
@@ -62,59 +61,53 @@ def analyse(
 ) -> Analysis:
     """Filter validated pixels. Without `keep_channels`, one inverse transform serves all channels."""
     height, width, count = pixels.shape
-    shapes = [(height, width)]
-    for _ in range(settings.levels):
-        shapes.append(wavelet.halved(shapes[-1]))
-    grey, plane = np.zeros((height, width), np.float32), np.empty((height, width), np.float32)
-    coarse = np.zeros(shapes[2], np.float32)
-    details = [np.zeros((3, *shape), np.float32) for shape in shapes[1:]]
+    shapes = _shapes((height, width), settings.levels)
+    details = [np.empty((3, *shape), np.float32) for shape in shapes[1:]]
+    coarse, nothing = np.zeros(shapes[2], np.float32), np.zeros(shapes[-1], np.float32)
     channels = np.empty((count, height, width), np.float32) if keep_channels else None
     weights = LUMA if count == 3 else np.ones(1, np.float32)
     for channel, weight in enumerate(weights):
-        _take_channel(pixels, channel, weight, plane, grey)
-        band = plane
-        for level, noise in enumerate(details, 1):
-            band = wavelet.split(band, float(settings.sigma), 1.0 if keep_channels else float(weight), noise)
-            if level == 2:
+        share, add = (1.0, False) if keep_channels else (float(weight), channel > 0)
+        band = pixels
+        for level, noise in enumerate(details):
+            band = wavelet.split(band, 0 if level else channel, float(settings.sigma), share, noise, add=add)
+            if level == 1:
                 coarse += weight * band
         if channels is not None:
-            channels[channel] = _invert(details, shapes)
-            for noise in details:
-                noise.fill(0)
-    del plane
-    mixed = _invert(details, shapes) if channels is None else np.einsum("c,cyx->yx", weights, channels)
+            _invert(nothing, details, channels[channel])
+    mixed = np.empty((height, width), np.float32)
+    if channels is None:
+        _invert(nothing, details, mixed)
+    else:
+        for_bands(lambda a, b: np.einsum("c,cyx->yx", weights, channels[:, a:b], out=mixed[a:b]), height, 32)
     del details, noise
-    residual = clean(mixed) if cleaned else mixed
-    return Analysis(pixels=pixels, grey=grey, residual=residual, channels=channels, coarse=coarse)
+    residual = clean_in_place(mixed) if cleaned else mixed
+    return Analysis(pixels=pixels, grey=_grey(pixels), residual=residual, channels=channels, coarse=coarse)
 
 
-def _invert(details: list[np.ndarray], shapes: list[tuple[int, int]]) -> np.ndarray:
-    band = np.zeros(shapes[-1], np.float32)
-    for noise, shape in zip(details[::-1], shapes[-2::-1], strict=True):
-        band = wavelet.merge(band, noise, shape)
+def _shapes(shape: tuple[int, ...], levels: int) -> list[tuple[int, ...]]:
+    return [shape, *_shapes(wavelet.halved(shape), levels - 1)] if levels else [shape]
+
+
+def _invert(band: np.ndarray, details: list[np.ndarray], plane: np.ndarray) -> np.ndarray:
+    """Transform back from the coarsest `band` and each level's `details`, finest first, into `plane`."""
+    shapes = _shapes(plane.shape, len(details))
+    for level in reversed(range(len(details))):
+        band = wavelet.merge(band, details[level], np.empty(shapes[level], np.float32) if level else plane)
     return band
 
 
-def _take_channel(
-    pixels: np.ndarray, channel: int, weight: np.float32, plane: np.ndarray, grey: np.ndarray
-) -> None:
-    samples = pixels.reshape(len(pixels), -1).view()
-    samples.flags.writeable = False  # One compiled version serves read-only and writable arrays.
-    for_bands(lambda a, b: _copy_channel(samples[a:b], channel, weight, plane[a:b], grey[a:b]), len(pixels))
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    if pixels.shape[2] == 1:
+        return pixels[..., 0].astype(np.float32, order="C")
+    grey, rows = np.empty(pixels.shape[:2], np.float32), wavelet.as_rows(pixels)
+    for_bands(lambda start, stop: _mix_colours(rows[start:stop], grey[start:stop]), len(grey))
+    return grey
 
 
 @vector_kernel
-def _copy_channel(
-    samples: np.ndarray, channel: int, weight: np.float32, plane: np.ndarray, grey: np.ndarray
-) -> None:
-    width = plane.shape[1]
-    for y in range(len(plane)):
-        source, target, mixed = samples[y, channel:], plane[y], grey[y]
-        if samples.shape[1] == width:
-            for x in range(width):
-                target[x] = source[x]
-        else:
-            for x in range(width):
-                target[x] = source[3 * x]
-        for x in range(width):
-            mixed[x] += weight * target[x]
+def _mix_colours(rows: np.ndarray, grey: np.ndarray) -> None:
+    for y in range(len(grey)):
+        for x in range(grey.shape[1]):
+            red, green, blue = rows[y, 3 * x], rows[y, 3 * x + 1], rows[y, 3 * x + 2]
+            grey[y, x] = LUMA[0] * np.float32(red) + LUMA[1] * np.float32(green) + LUMA[2] * np.float32(blue)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from prnuloc.compute import for_bands, kernel, vector_kernel
-from prnuloc.noise.shrinkage import REACH, local_gain
+from prnuloc.noise.shrinkage import LANES, REACH, SPAN, local_gain
 
 LOW = np.array(
     [
@@ -20,7 +20,8 @@ LOW = np.array(
 )
 HIGH = LOW[::-1] * np.array([-1, 1] * 4, np.float32)
 NO_DETAILS = np.empty((0, 0, 0), np.float32)
-_BAND = 48
+_BAND = 96
+_TAPS = len(LOW)
 
 
 def halved(shape: tuple[int, ...]) -> tuple[int, int]:
@@ -28,18 +29,31 @@ def halved(shape: tuple[int, ...]) -> tuple[int, int]:
     return (shape[0] + 7) // 2, (shape[1] + 7) // 2
 
 
-def split(plane: np.ndarray, sigma: float, weight: float, details: np.ndarray) -> np.ndarray:
-    """Transform one level. Add `weight` times the noise in its details to `details`; return the rest."""
-    coarse = np.empty(halved(plane.shape), np.float32)
+def as_rows(image: np.ndarray) -> np.ndarray:
+    """Each row's samples, read-only, so that one compiled version serves read-only and writable images."""
+    rows = image.reshape(len(image), -1).view()
+    rows.flags.writeable = False
+    return rows
+
+
+def split(
+    image: np.ndarray, channel: int, sigma: float, weight: float, details: np.ndarray, *, add: bool
+) -> np.ndarray:
+    """Transform one channel of an H x W (x C) image by one level, and return the approximation.
+
+    `weight` times the noise in its details is put into `details`, or added to them.
+    """
+    coarse, rows, width = np.empty(halved(image.shape), np.float32), as_rows(image), image.shape[1]
     for_bands(
-        lambda start, stop: _split(plane, start, stop, sigma**2, weight, coarse, details), len(coarse), _BAND
+        lambda start, stop: _split(rows, width, channel, start, stop, sigma**2, weight, add, coarse, details),
+        len(coarse),
+        _BAND,
     )
     return coarse
 
 
-def merge(coarse: np.ndarray, details: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Invert one level, giving a plane of `shape`. `details` is 3 x h x w, or `NO_DETAILS`."""
-    plane = np.empty(shape, np.float32)
+def merge(coarse: np.ndarray, details: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    """Invert one level into `plane`, and return that. `details` is 3 x h x w, or `NO_DETAILS`."""
     for_bands(lambda start, stop: _merge(coarse, details, start, stop, plane), len(plane))
     return plane
 
@@ -51,104 +65,125 @@ def _mirror(index: int, length: int) -> int:
 
 
 @vector_kernel
-def _filter_columns(plane: np.ndarray, y: int, taps: np.ndarray, line: np.ndarray) -> None:
-    """Output row `y` of the vertical filter, with 6 mirrored samples before it and at least 7 after."""
-    height, width = plane.shape
-    r0, r1 = plane[_mirror(2 * y + 1, height)], plane[_mirror(2 * y, height)]
-    r2, r3 = plane[_mirror(2 * y - 1, height)], plane[_mirror(2 * y - 2, height)]
-    r4, r5 = plane[_mirror(2 * y - 3, height)], plane[_mirror(2 * y - 4, height)]
-    r6, r7 = plane[_mirror(2 * y - 5, height)], plane[_mirror(2 * y - 6, height)]
-    t0, t1, t2, t3, t4, t5, t6, t7 = taps[0], taps[1], taps[2], taps[3], taps[4], taps[5], taps[6], taps[7]
-    inner = line[6:]
-    for x in range(width):
-        near = t0 * r0[x] + t1 * r1[x] + t2 * r2[x] + t3 * r3[x]
-        inner[x] = near + t4 * r4[x] + t5 * r5[x] + t6 * r6[x] + t7 * r7[x]
-    for x in range(6):
-        line[x] = inner[_mirror(x - 6, width)]
-    for x in range(width, len(inner)):
-        inner[x] = inner[_mirror(x, width)]
+def _filter_row(
+    rows: np.ndarray, y: int, width: int, channel: int, pairs: np.ndarray, ring: np.ndarray
+) -> None:
+    """Filter row `y` along its length, into its place among the last eight rows' low and high bands."""
+    source, count, slot = rows[_mirror(y, len(rows)), channel:], rows.shape[1] // width, y % _TAPS
+    if count == 1:  # Constant strides let the loops vectorise.
+        for x in range(width // 2):
+            pairs[0, x + 3], pairs[1, x + 3] = source[2 * x], source[2 * x + 1]
+    else:
+        for x in range(width // 2):
+            pairs[0, x + 3], pairs[1, x + 3] = source[6 * x], source[6 * x + 3]
+    for edge in range(14):
+        x = edge if edge < 6 else width // 2 * 2 + edge
+        pairs[x % 2, x // 2] = source[count * _mirror(x - 6, width)]
+    for x in range(ring.shape[2]):
+        smooth = rough = np.float32(0)
+        for j in range(4):
+            smooth += LOW[7 - 2 * j] * pairs[0, x + j] + LOW[6 - 2 * j] * pairs[1, x + j]
+            rough += HIGH[7 - 2 * j] * pairs[0, x + j] + HIGH[6 - 2 * j] * pairs[1, x + j]
+        ring[0, slot, x], ring[1, slot, x] = smooth, rough
 
 
 @vector_kernel
-def _filter_row(
-    line: np.ndarray, even: np.ndarray, odd: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> None:
-    for x in range(len(even)):
-        even[x], odd[x] = line[2 * x], line[2 * x + 1]
-    for x in range(len(low)):
+def _filter_columns(ring: np.ndarray, half: int, last: int, bands: np.ndarray, slot: int) -> None:
+    """Filter across the eight rows up to `last`, in one `half` of the ring, which gives two of four bands."""
+    for x in range(ring.shape[2]):
         smooth = rough = np.float32(0)
-        for j in range(4):
-            smooth += LOW[7 - 2 * j] * even[x + j] + LOW[6 - 2 * j] * odd[x + j]
-            rough += HIGH[7 - 2 * j] * even[x + j] + HIGH[6 - 2 * j] * odd[x + j]
-        low[x], high[x] = smooth, rough
+        for j in range(_TAPS):
+            value = ring[half, (last - j) & (_TAPS - 1), x]
+            smooth += LOW[j] * value
+            rough += HIGH[j] * value
+        bands[half, slot, x], bands[half + 2, slot, x] = smooth, rough
 
 
 @vector_kernel
 def _split(
-    plane: np.ndarray,
+    rows: np.ndarray,
+    width: int,
+    channel: int,
     start: int,
     stop: int,
     variance: float,
     weight: float,
+    add: bool,
     coarse: np.ndarray,
     details: np.ndarray,
 ) -> None:
-    height, width = coarse.shape
-    rows = stop - start + 2 * REACH
-    bands = np.empty((4, rows, width), np.float32)
-    power = np.empty((rows, width + 2 * REACH), np.float32)
-    line = np.empty(2 * width + 6, np.float32)
-    scratch = np.empty((5, width + 2 * REACH), np.float32)
-    even, odd, gain = scratch[0, : width + 3], scratch[1, : width + 3], scratch[4]
-    bands[:] = 0
-    power[:] = 0
-    for y in range(max(start - REACH, 0), min(stop + REACH, height)):
-        row = y - start + REACH
-        _filter_columns(plane, y, LOW, line)
-        _filter_row(line, even, odd, coarse[y] if start <= y < stop else bands[3, row], bands[0, row])
-        _filter_columns(plane, y, HIGH, line)
-        _filter_row(line, even, odd, bands[1, row], bands[2, row])
-    share = np.float32(weight)
-    for band in range(3):
-        for row in range(rows):
-            values, squares = bands[band, row], power[row, REACH:]
-            for x in range(width):
-                squares[x] = values[x] * values[x]
-        for row in range(stop - start):
-            local_gain(power, row, variance, scratch, gain)
-            values, target = bands[band, row + REACH], details[band, start + row]
-            for x in range(width):
-                target[x] += share * gain[x] * values[x]
-
-
-@vector_kernel
-def _add_columns(band: np.ndarray, y: int, taps: np.ndarray, line: np.ndarray) -> None:
-    first, phase = y // 2, 1 - y % 2
-    r0, r1, r2, r3 = band[first], band[first + 1], band[first + 2], band[first + 3]
-    t0, t1, t2, t3 = taps[phase], taps[phase + 2], taps[phase + 4], taps[phase + 6]
-    for x in range(len(line)):
-        line[x] += t0 * r0[x] + t1 * r1[x] + t2 * r2[x] + t3 * r3[x]
+    """Rows pass through small rings, which stay in the processor's cache however large the image is."""
+    height, length = coarse.shape
+    padded = -(-length // LANES) * LANES
+    pairs = np.zeros((2, padded + LANES), np.float32)
+    ring = np.empty((2, _TAPS, padded), np.float32)
+    bands = np.empty((4, REACH + 1, padded), np.float32)
+    power = np.zeros((3, SPAN, padded + LANES), np.float32)
+    sums, gain = np.empty((4, padded + LANES), np.float32), np.empty(padded, np.float32)
+    share, first = np.float32(weight), max(start - REACH, 0)
+    for y in range(2 * first - 6, 2 * first):
+        _filter_row(rows, y, width, channel, pairs, ring)
+    for y in range(first, stop + REACH):
+        slot, done = y % (REACH + 1), y - REACH
+        if y < height:
+            for half in range(2):
+                _filter_row(rows, 2 * y + half, width, channel, pairs, ring)
+            for half in range(2):
+                _filter_columns(ring, half, 2 * y + 1, bands, slot)
+        else:
+            bands[:, slot] = 0
+        if start <= y < stop:
+            for x in range(length):
+                coarse[y, x] = bands[0, slot, x]
+        for band in range(3):
+            for x in range(length):
+                power[band, y % SPAN, x + REACH] = bands[band + 1, slot, x] * bands[band + 1, slot, x]
+            if done < start:
+                continue
+            local_gain(power[band], done, variance, sums, gain)
+            middle = done % (REACH + 1)
+            if add:
+                for x in range(length):
+                    details[band, done, x] += share * gain[x] * bands[band + 1, middle, x]
+            else:
+                for x in range(length):
+                    details[band, done, x] = share * gain[x] * bands[band + 1, middle, x]
 
 
 @vector_kernel
 def _merge(coarse: np.ndarray, details: np.ndarray, start: int, stop: int, plane: np.ndarray) -> None:
-    width = coarse.shape[1]
-    lines = np.empty((2, width), np.float32)
-    line = np.empty(2 * width, np.float32)
-    low, high = lines[0], lines[1]
-    for y in range(start, stop):
-        lines[:] = 0
-        _add_columns(coarse, y, LOW, low)
+    """Two rows at a time, from an even `start`."""
+    length, width = coarse.shape[1], plane.shape[1]
+    low, high = np.zeros((2, length), np.float32), np.zeros((2, length), np.float32)
+    for top in range(start // 2, (stop + 1) // 2):
         if len(details):
-            _add_columns(details[1], y, HIGH, low)
-            _add_columns(details[0], y, LOW, high)
-            _add_columns(details[2], y, HIGH, high)
-        for x in range(width - 3):
-            even = odd = np.float32(0)
-            for j in range(4):
-                even += LOW[2 * j + 1] * low[x + j] + HIGH[2 * j + 1] * high[x + j]
-                odd += LOW[2 * j] * low[x + j] + HIGH[2 * j] * high[x + j]
-            line[2 * x], line[2 * x + 1] = even, odd
-        target = plane[y]
-        for x in range(len(target)):
-            target[x] = line[x]
+            _merge_columns(coarse, details[1], top, low)
+            _merge_columns(details[0], details[2], top, high)
+        else:
+            _merge_columns(coarse, None, top, low)
+        for phase in range(min(2, stop - 2 * top)):
+            target = plane[2 * top + phase]
+            for x in range(width // 2):
+                even = odd = np.float32(0)
+                for j in range(4):
+                    even += LOW[2 * j + 1] * low[phase, x + j] + HIGH[2 * j + 1] * high[phase, x + j]
+                    odd += LOW[2 * j] * low[phase, x + j] + HIGH[2 * j] * high[phase, x + j]
+                target[2 * x], target[2 * x + 1] = even, odd
+            if width % 2:
+                even, x = np.float32(0), width // 2
+                for j in range(4):
+                    even += LOW[2 * j + 1] * low[phase, x + j] + HIGH[2 * j + 1] * high[phase, x + j]
+                target[-1] = even
+
+
+@vector_kernel
+def _merge_columns(smooth: np.ndarray, rough: np.ndarray | None, top: int, lines: np.ndarray) -> None:
+    for x in range(lines.shape[1]):
+        even = odd = np.float32(0)
+        for j in range(4):
+            even += LOW[2 * j + 1] * smooth[top + j, x]
+            odd += LOW[2 * j] * smooth[top + j, x]
+            if rough is not None:
+                even += HIGH[2 * j + 1] * rough[top + j, x]
+                odd += HIGH[2 * j] * rough[top + j, x]
+        lines[0, x], lines[1, x] = even, odd

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prnuloc.blocks import SquareWindows, block_sums
-from prnuloc.compute import for_bands, kernel
+from prnuloc.blocks import SquareWindows
+from prnuloc.compute import for_bands, kernel, vector_kernel
 from prnuloc.decision import Shape
 from prnuloc.errors import ModelError
 from prnuloc.noise.residual import Analysis
-from prnuloc.paper.planes import BAND, fill_signal, grid_sums
+from prnuloc.paper.planes import grid_sums
 from prnuloc.paper.predictor import REGRESSORS, Predictor, correlation, regressors
 from prnuloc.settings import SCALES
 
@@ -103,12 +103,14 @@ def _measure_null(analysis: Analysis, fingerprint: np.ndarray, shares: tuple[flo
     )
 
     def sum_band(start: int, stop: int) -> np.ndarray:
-        displaced = np.roll(fingerprint[(np.arange(start, stop) + down) % height, :width], -right, axis=1)
-        band = np.empty((3, stop - start, width), np.float32)
-        fill_signal(analysis.residual[start:stop, :width], analysis.grey[start:stop, :width], displaced, band)
-        return block_sums(band, _BLOCK)
+        band = np.zeros((3, (stop - start) // _BLOCK, width), np.float32)
+        _sum_displaced(
+            analysis.residual, analysis.grey, fingerprint, start, (height, down, right % width), band
+        )
+        return np.einsum("pyxk->yxp", band.reshape(*band.shape[:2], -1, _BLOCK)).astype(float)
 
-    blocks = np.concatenate(for_bands(sum_band, height, BAND))
+    blocks = np.concatenate(for_bands(sum_band, height))
+    blocks = np.dstack([blocks, np.full(blocks.shape[:2], _BLOCK**2)])
     for sums, null in zip(_windows(blocks, (height, width)), record.null, strict=True):
         _add_null(sums, null)
     return record
@@ -121,6 +123,31 @@ def _windows(blocks: np.ndarray, shape: Shape) -> Iterable[np.ndarray]:
         stride = max(scale // 4 // _BLOCK, 1) * _BLOCK
         tops, lefts = (np.arange(0, length - scale + 1, stride) for length in shape)
         yield windows.at(tops, lefts, scale).reshape(-1, blocks.shape[2])
+
+
+@vector_kernel
+def _sum_displaced(
+    residual: np.ndarray,
+    grey: np.ndarray,
+    fingerprint: np.ndarray,
+    start: int,
+    move: tuple[int, int, int],
+    sums: np.ndarray,
+) -> None:
+    """Add r·z, r² and z² down each column of the rows of blocks from row `start` on."""
+    (height, down, right), width = move, sums.shape[2]
+    pattern = np.empty(width, np.float32)
+    for y in range(start, start + sums.shape[1] * _BLOCK):
+        source, row = fingerprint[(y + down) % height], (y - start) // _BLOCK
+        for x in range(width - right):
+            pattern[x] = source[np.uint64(x + right)]
+        for x in range(right):
+            pattern[np.uint64(width - right + x)] = source[x]
+        for x in range(width):
+            noise, signal = residual[y, x], pattern[x] * grey[y, x]
+            sums[0, row, x] += noise * signal
+            sums[1, row, x] += noise * noise
+            sums[2, row, x] += signal * signal
 
 
 @kernel

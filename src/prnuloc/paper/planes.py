@@ -46,21 +46,17 @@ def grid_sums(analysis: Analysis, fingerprint: np.ndarray, side: int = CELL) -> 
     return sums
 
 
-def fill_signal(residual: np.ndarray, grey: np.ndarray, fingerprint: np.ndarray, out: np.ndarray) -> None:
-    """Write r·z, r² and z² for some rows into the first three planes of `out`."""
-    signal = np.multiply(fingerprint, grey, out=out[SIGNAL_ENERGY])
-    np.multiply(residual, signal, out=out[PRODUCT])
-    np.square(residual, out=out[RESIDUAL_ENERGY])
-    np.square(signal, out=signal)
-
-
 def _filler(analysis: Analysis, fingerprint: np.ndarray) -> Callable[[int, int, np.ndarray, int], None]:
     """A function that writes the planes of rows `start` to `stop` into `out`, from its row `at` on."""
     grey, highpass, residual = analysis.grey, analysis.highpass, analysis.residual
 
     def fill(start: int, stop: int, out: np.ndarray, at: int) -> None:
         rows = slice(start, stop)
-        fill_signal(residual[rows], grey[rows], fingerprint[rows], out[:, at : at + stop - start])
+        band = out[:, at : at + stop - start]
+        signal = np.multiply(fingerprint[rows], grey[rows], out=band[SIGNAL_ENERGY])
+        np.multiply(residual[rows], signal, out=band[PRODUCT])
+        np.square(residual[rows], out=band[RESIDUAL_ENERGY])
+        np.square(signal, out=signal)
         _fill_features(grey, highpass, start, stop, np.empty((3, grey.shape[1] + 4), np.float32), out, at)
 
     return fill
