@@ -5,7 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from prnuloc.camera.archive import reading
 from prnuloc.camera.matlab import VARIABLE, read_matlab
@@ -90,7 +89,7 @@ def _has_lines(plane: np.ndarray) -> bool:
 
 def _has_peaks(plane: np.ndarray) -> bool:
     """Whether a periodic pattern stands out of the spectrum, averaged over 9 x 9 frequencies."""
-    power = cv2.blur(np.abs(fft.rfft2(plane[tiles(plane.shape)[0]])) ** 2, (9, 9))
+    power = cv2.blur(np.abs(np.fft.rfft2(plane[tiles(plane.shape)[0]])) ** 2, (9, 9))
     return bool(power.max() > _PEAK_LEFT * np.quantile(power, 0.9))
 
 

@@ -63,7 +63,10 @@ def print_table(rows: Sequence[Sequence[str]], align: str) -> None:
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """Show progress: as bars in a terminal, and elsewhere as a line now and then, and for each wait."""
+    from prnuloc.cli.kernels import load_numba
+
     with _noting_compilation():
+        load_numba()
         if sys.stderr.isatty():
             with _bars() as progress:
                 yield progress

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import cv2
 import numpy as np
-from scipy.special import ndtri
 
 from prnuloc.compute import parallel_map
 from prnuloc.geometry.correlation import log_p_value
@@ -83,7 +83,7 @@ def find_source(
     # many, the region's own among them. So the spread is widened until the next best place is one of chance.
     trials = len(codes) * size[0] * size[1]
     rival = max(found[-2][0], *(second for _, second, *_ in found))
-    score /= max(rival / -float(ndtri(1 / trials)), 1)
+    score /= max(rival / -NormalDist().inv_cdf(1 / trials), 1)
     # Shifts wrap around. Take the turn of the wrap that puts the region's middle in the frame.
     sides = np.array(turned_shape(weights.shape, code))
     y, x = ((np.array([y, x]) + sides // 2) % size - sides // 2).tolist()

@@ -2,12 +2,12 @@
 
 import cv2
 import numpy as np
-from scipy.special import log_ndtr
 
 from prnuloc.blocks import cell_colours
 from prnuloc.clues.displaced import pattern_weights
 from prnuloc.clues.repeated.extent import smooth_choice, soft_pixels
 from prnuloc.clues.repeated.pair import IDENTITY, Patch, PixelBox, Repeat, box_around, corners, facing, moved
+from prnuloc.geometry.correlation import log_p_value
 from prnuloc.noise.residual import Analysis
 from prnuloc.settings import CELL
 
@@ -28,7 +28,7 @@ def which_is_copy(repeat: Repeat, analysis: Analysis, fingerprint: np.ndarray) -
     """
     scores = np.array(own_patterns(repeat, analysis, fingerprint))
     # The likelihood of each side's score if it is the source, over all strengths that the pattern may have.
-    a, b = scores**2 / 2 + log_ndtr(scores)
+    a, b = scores**2 / 2 + [log_p_value(-score, 1) for score in scores]
     return float(b - a)
 
 

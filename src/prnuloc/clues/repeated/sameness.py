@@ -12,8 +12,8 @@ The strength is the score that eight windows of a crop reach: about 64 px square
 
 import cv2
 import numpy as np
+from numpy import fft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from prnuloc.clues.missing.cells import DCT
 
