@@ -1,9 +1,9 @@
 """The default method on innocent processing and on very large edits, as Markdown tables.
 
-    python benchmarks/robustness.py BENCHMARK MODELS [--photos 2] [--part innocent large]
+    python benchmarks/robustness.py BENCHMARK MODELS [--photos N] [--part innocent large]
 
 BENCHMARK is the plain benchmark's folder. MODELS holds CAMERA.prnu for each of its cameras.
-With two photos from each of nine cameras, it takes about two minutes of one core.
+With all 30 untouched photos, it takes about two minutes of one core.
 """
 
 import argparse
@@ -96,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("benchmark", type=Path)
     parser.add_argument("models", type=Path)
-    parser.add_argument("--photos", type=int, default=2, help="of each camera")
+    parser.add_argument("--photos", type=int, help="of each camera; by default all")
     parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     cases: Cases = []
