@@ -47,7 +47,7 @@ def test_a_reference_matches_as_well_as_enrolment_found(own, model):
 def test_a_reference_is_refused_where_its_share_cannot_be_removed(own, model):
     altered = replace(model.references[2], noise_sample=model.references[3].noise_sample)
     for camera in (replace(model, totals=None), replace(model, references=(altered, *model.references[3:]))):
-        with pytest.raises(PhotoError, match=r"same pixels as array 3.*too old.*enroll"):
+        with pytest.raises(PhotoError, match=r"same pixels as array 3.*(too old|exactly).*enroll"):
             identify(own.references[2], camera)
 
 

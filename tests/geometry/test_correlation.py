@@ -1,11 +1,37 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import norm
 
-from prnuloc.geometry.correlation import correlate, log_p_value, threshold
+from prnuloc.geometry.correlation import correlate, emphasise, levelled_residual, log_p_value, threshold
+from prnuloc.geometry.fourier import at_all_shifts, spectrum
+from prnuloc.noise.residual import analyse
 from tests.naive.camera import plain_pce
+from tests.naive.geometry import plain_levelled
+
+
+@given(st.integers(1, 20), st.integers(1, 20))
+def test_packed_spectra_give_the_cyclic_correlation(rows, columns):
+    shape = 2 * rows, 2 * columns
+    pattern, photo = np.random.default_rng(shape).standard_normal((2, *shape), np.float32)
+    expected = np.fft.ifft2(np.fft.fft2(pattern) * np.fft.fft2(photo).conj()).real
+    found = at_all_shifts(spectrum(pattern, shape), spectrum(photo, shape)) / pattern.size
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(128, 64), (261, 70), (195, 67)])
+def test_filters_show_no_seams_between_bands(shape):
+    analysis = analyse(np.random.default_rng(0).integers(90, 110, (*shape, 1), np.uint8))
+    residual = analysis.residual
+    np.testing.assert_allclose(
+        levelled_residual(analysis), plain_levelled(residual, analysis.grey), atol=1e-4
+    )
+    band = cv2.GaussianBlur(residual, (3, 3), 0.55) - cv2.GaussianBlur(residual, (7, 7), 1.8)
+    np.testing.assert_allclose(emphasise(residual), band, atol=1e-4)
 
 
 @pytest.mark.parametrize(("shape", "tolerance"), [((128, 128), 1e-4), ((521, 769), 0.03), ((67, 601), 0.05)])

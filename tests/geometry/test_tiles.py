@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prnuloc.geometry.tiles import Surfaces
-from prnuloc.geometry.warps import _best_sum
-from tests.naive.geometry import plain_best_sum, plain_cubic, plain_nearest_sum, plain_surfaces
+from prnuloc.geometry.warps import _sums
+from tests.naive.geometry import plain_cubic, plain_nearest_sum, plain_surfaces
 
 PHOTO, PATTERN = np.random.default_rng(0).standard_normal((2, 70, 101), np.float32)
 SURFACES = Surfaces.measure(PHOTO, PATTERN, 32, 5)
@@ -19,9 +19,10 @@ def test_surfaces_are_the_tiles_correlations():
 
 @given(SEEDS)
 def test_a_warp_scores_the_sum_of_its_nearest_values(seed):
-    warps, amounts = np.random.default_rng(seed).normal(0, 3, (12, 2, 2)), np.array([-1.5, 1])
-    expected = [[plain_nearest_sum(SURFACES.values, warps[:, m] * a) for a in amounts] for m in range(2)]
-    found = SURFACES.scores(warps, amounts) * np.sqrt(SURFACES.variances.sum())
+    rng, amounts = np.random.default_rng(seed), np.array([-1.5, 1])
+    basis, trials = rng.normal(0, 2, (12, 2, 3)), rng.standard_normal((4, 3))
+    expected = [[plain_nearest_sum(SURFACES.values, basis @ trial * a) for a in amounts] for trial in trials]
+    found = SURFACES.scores(basis, trials, amounts) * np.sqrt(SURFACES.variances.sum())
     np.testing.assert_allclose(found, expected, atol=1e-2)
 
 
@@ -33,9 +34,9 @@ def test_values_between_pixels_are_cubic(seed):
     assert not SURFACES.at(moves + 9).any()
 
 
-@given(SEEDS)
-def test_the_best_sum_of_shifted_surfaces(seed):
-    rng = np.random.default_rng(seed)
-    values = np.pad(rng.standard_normal((3, 4, 50), np.float32), ((0, 0), (0, 0), (8, 8)))
-    arguments = values, rng.integers(-4, 5, 4), rng.integers(-4, 5, (6, 3)), 8
-    assert _best_sum(*arguments) == pytest.approx(plain_best_sum(*arguments), abs=1e-4)
+@given(SEEDS, st.integers(1, 12))
+def test_runs_of_the_surfaces_are_summed(seed, terms):
+    flat = SURFACES.values.ravel()
+    starts = np.random.default_rng(seed).integers(-9, len(flat), (3, terms))
+    expected = [sum(flat[start:][:50] for start in row) for row in starts.clip(0, len(flat) - 50)]
+    np.testing.assert_allclose(_sums(SURFACES.values, starts, 50), expected, atol=1e-3)

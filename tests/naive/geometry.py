@@ -1,5 +1,6 @@
 """Tile correlations and their sums, one value at a time."""
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -18,9 +19,8 @@ def plain_surfaces(photo, pattern, side, reach):
 
 
 def plain_nearest_sum(values, moves):
-    places = np.floor(moves + values.shape[1] / 2).astype(int)
-    inside = ((places >= 0) & (places < values.shape[1])).all(1)
-    return sum(surface[y, x] for surface, (x, y) in zip(values[inside], places[inside], strict=True))
+    places = np.floor(moves + values.shape[1] / 2).astype(int).clip(0, values.shape[1] - 1)
+    return sum(surface[y, x] for surface, (x, y) in zip(values, places, strict=True))
 
 
 def plain_cubic(surface, x, y):
@@ -31,12 +31,10 @@ def plain_cubic(surface, x, y):
     )
 
 
-def plain_best_sum(values, across, down, margin):
-    length = values.shape[2] - 2 * margin
-    sums = np.array(
-        [
-            sum(values[r, c, margin + across[c] + row[r] :][:length] for r, c in np.ndindex(values.shape[:2]))
-            for row in down
-        ]
-    )
-    return sums.max(), *np.unravel_index(sums.argmax(), sums.shape)
+def plain_levelled(residual, grey):
+    """For sides of any length."""
+    squares = np.pad(np.square(residual), [(0, -side % 4) for side in residual.shape], "edge")
+    variance = cv2.GaussianBlur(squares.reshape(len(squares) // 4, 4, -1, 4).mean((1, 3)), (3, 3), 0.8)
+    floor = np.median(np.append(variance[::4, ::4], 0.01))
+    weights = cv2.resize(1 / (variance + floor), None, fx=4, fy=4)
+    return residual * np.sqrt(grey) * weights[: len(residual), : residual.shape[1]]

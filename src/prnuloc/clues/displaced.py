@@ -9,7 +9,7 @@ import numpy as np
 
 from prnuloc.compute import parallel_map
 from prnuloc.geometry.correlation import log_p_value
-from prnuloc.geometry.shifts import fast_shape, spectrum
+from prnuloc.geometry.fourier import fast_shape, spectrum
 from prnuloc.imaging.orientation import turn, turn_back, turned_shape, upright_box
 from prnuloc.noise.residual import Analysis
 

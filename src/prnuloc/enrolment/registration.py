@@ -19,7 +19,7 @@ _GAIN = 1.5
 def find_warp(analysis: Analysis, others: np.ndarray) -> Alignment | None:
     """How a reference lies on the fingerprint of the others, if that is clearly not as it is stored."""
     subject, frame = Subject(analysis), (others.shape[0], others.shape[1])
-    stages = turn_stages(subject.shape, frame)[:1] + nearby_stages(subject.shape, frame)
+    stages = turn_stages(subject.shape, frame)[:1] + nearby_stages(subject.shape, frame)[::-1]
     stored = correlate(subject.weighted, others).pce if subject.shape == frame else 0
     for _, found in subject.placements(others, stages):
         if found and log_p_value(found.score, found.trials * found.freedom * len(stages)) <= math.log(

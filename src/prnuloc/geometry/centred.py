@@ -7,7 +7,8 @@ import numpy as np
 
 from prnuloc.compute import for_bands, parallel_map
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.correlation import emphasise, fast_shape, spectrum
+from prnuloc.geometry.correlation import emphasise
+from prnuloc.geometry.fourier import at_all_shifts, fast_shape, spectrum
 from prnuloc.geometry.resampling import rotation, scaling, shrink
 from prnuloc.geometry.shifts import Peak
 
@@ -28,7 +29,7 @@ def find_centred(levelled: np.ndarray, fingerprint: np.ndarray, lowest: float, h
     photo = shrink(levelled, resolution / usual)
     pattern = emphasise(shrink(fingerprint, resolution), resolution)
     radius = min(radius * resolution, _LARGEST_RADIUS)
-    columns = 4 * cv2.getOptimalDFTSize(math.ceil(radius * math.pi / 2))
+    columns = fast_shape((1, math.ceil(2 * math.pi * radius)))[1]
     step = 2 * math.pi / columns
     rings, zooms = round(math.log(_RING) / step), math.ceil(math.log(highest / lowest) / step) + 1
     shape = fast_shape((rings + zooms, columns))
@@ -51,9 +52,8 @@ def find_centred(levelled: np.ndarray, fingerprint: np.ndarray, lowest: float, h
     frame = spectrum(unroll(pattern, middle * resolution, radius * usual / lowest, rings + zooms), shape)
 
     def search(mirrored: bool) -> Peak:
-        surface = cv2.dft(np.roll(polar[:, ::-1], 1, 1) if mirrored else polar, nonzeroRows=rings)
-        cv2.mulSpectrums(frame, surface, 0, surface, conjB=True)
-        surface = cv2.idft(surface, surface, cv2.DFT_REAL_OUTPUT, zooms)[:zooms]
+        seen = spectrum(np.roll(polar[:, ::-1], 1, 1) if mirrored else polar, shape)
+        surface = at_all_shifts(frame, seen)[:zooms]
         spreads = surface[:, ::5].std(1)
         scores = surface.max(1) / (spreads + 0.01 * spreads.max() + 1e-30)
         zoom = int(scores.argmax())

@@ -1,13 +1,14 @@
 """Correlating a photo with a fingerprint: PCE, and how significant it is after a search."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from prnuloc.compute import for_bands
-from prnuloc.decision import Shape
+from prnuloc.compute import for_bands, vector_kernel
+from prnuloc.geometry.fourier import cross_spectrum
 from prnuloc.noise.residual import Analysis
 
 SMALLEST_SIDE = 64
@@ -51,34 +52,58 @@ def levelled_residual(analysis: Analysis) -> np.ndarray:
 
     Its noise is nearly even, so that small parts of it give normal scores.
     """
-    residual, grey = analysis.residual, analysis.grey
-    height, width = residual.shape
+    residual, grey = np.ascontiguousarray(analysis.residual), np.ascontiguousarray(analysis.grey)
+    height = len(residual)
+    energies = np.vstack(for_bands(lambda start, stop: _block_energies(residual[start:stop]), height))
+    variance = cv2.GaussianBlur(energies, (3, 3), 0.8)
+    sample = variance[::4, ::4]
+    weights = 1 / (variance + float(np.median(np.append(sample[sample > 0.01], 0.01))))
     levelled = np.empty_like(residual)
 
-    def energy(start: int, stop: int) -> np.ndarray:
-        band = cv2.copyMakeBorder(
-            np.square(residual[start:stop]), 0, -stop % 4, 0, -width % 4, cv2.BORDER_REFLECT
-        )
-        return cv2.resize(band, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-
-    variance = cv2.GaussianBlur(np.vstack(for_bands(energy, height, 64)), (3, 3), 0.8)
-    sample = variance[::4, ::4]
-    floor = float(np.median(np.append(sample[sample > 0.01], 0.01)))
-    weights = cv2.resize(1 / (variance + floor), None, fx=4, fy=4)
-
     def level(start: int, stop: int) -> None:
-        band = np.sqrt(grey[start:stop], out=levelled[start:stop])
-        band *= residual[start:stop]
-        band *= weights[start:stop, :width]
+        top = max(start // 4 - 1, 0)
+        fine = cv2.resize(weights[top : stop // 4 + 2], None, fx=4, fy=4)[start - 4 * top :]
+        _level(residual[start:stop], grey[start:stop], fine, levelled[start:stop])
 
     for_bands(level, height, 64)
     return levelled
 
 
+@vector_kernel
+def _block_energies(plane: np.ndarray) -> np.ndarray:
+    """The mean square of each 4 x 4 block. The last row and column are repeated to fill theirs."""
+    height, width = plane.shape
+    energies = np.empty(((height + 3) // 4, (width + 3) // 4), np.float32)
+    sums = np.empty(4 * energies.shape[1], np.float32)
+    for row in range(len(energies)):
+        sums[:] = 0
+        for y in range(4 * row, 4 * row + 4):
+            line = plane[min(y, height - 1)]
+            for x in range(width):
+                sums[x] += line[x] * line[x]
+        sums[width:] = sums[width - 1]
+        for x in range(energies.shape[1]):
+            energies[row, x] = (
+                sums[4 * x] + sums[4 * x + 1] + sums[4 * x + 2] + sums[4 * x + 3]
+            ) / np.float32(16)
+    return energies
+
+
+@vector_kernel
+def _level(residual: np.ndarray, grey: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            out[y, x] = residual[y, x] * np.sqrt(grey[y, x]) * weights[y, x]
+
+
 def smoothness(grey: np.ndarray) -> np.ndarray:
     """Weights that fall from 1 in plain areas towards 0 on edges and texture, H x W float32."""
-    roughness = cv2.blur(np.abs(grey - cv2.GaussianBlur(grey, (9, 9), 1.5)), (9, 9))
-    return 1 / (np.square(roughness) + 1)
+
+    def weigh(band: np.ndarray) -> np.ndarray:
+        roughness = cv2.blur(cv2.absdiff(band, cv2.GaussianBlur(band, (9, 9), 1.5)), (9, 9))
+        return 1 / (np.square(roughness) + 1)
+
+    return _filter_in_bands(weigh, grey, 8)
 
 
 def emphasise(pattern: np.ndarray, scale: float = 1.0) -> np.ndarray:
@@ -88,32 +113,56 @@ def emphasise(pattern: np.ndarray, scale: float = 1.0) -> np.ndarray:
     by re-saving, and dulled unevenly by interpolation.
     """
     sigma = max(1.8 * scale, 0.7)
-    coarse = cv2.GaussianBlur(pattern, (2 * math.ceil(1.6 * sigma) + 1,) * 2, sigma)
-    return cv2.subtract(cv2.GaussianBlur(pattern, (3, 3), 0.55) if scale > 0.8 else pattern, coarse, coarse)
+    radius = math.ceil(1.6 * sigma)
+
+    def keep(band: np.ndarray) -> np.ndarray:
+        coarse = cv2.GaussianBlur(band, (2 * radius + 1,) * 2, sigma)
+        return cv2.subtract(cv2.GaussianBlur(band, (3, 3), 0.55) if scale > 0.8 else band, coarse, coarse)
+
+    return _filter_in_bands(keep, pattern, radius)
+
+
+def _filter_in_bands(apply: Callable[[np.ndarray], np.ndarray], plane: np.ndarray, reach: int) -> np.ndarray:
+    """Apply a filter that reads `reach` rows away, on all cores and without full-size intermediates."""
+    out = np.empty(plane.shape, np.float32)
+
+    def filter_band(start: int, stop: int) -> None:
+        top = max(start - reach, 0)
+        out[start:stop] = apply(plane[top : stop + reach])[start - top : stop - top]
+
+    for_bands(filter_band, len(plane))
+    return out
 
 
 def correlate(weighted: np.ndarray, fingerprint: np.ndarray) -> Correlation:
-    """Compare two H x W planes.
+    """Compare two H x W float32 planes.
 
     Shifts wrap around within tiles, so the time is linear in the area, whatever the sides' prime factors.
     """
-    height, width = weighted.shape
+    return correlate_each([weighted], fingerprint)[0]
+
+
+def correlate_each(photos: Sequence[np.ndarray], fingerprint: np.ndarray) -> list[Correlation]:
+    """`correlate` for several weightings of a photo, with the fingerprint transformed once."""
+    height, width = fingerprint.shape
     rows, columns = (min(_TILE, 1 << (length.bit_length() - 1)) for length in (height, width))
 
     def correlate_band(start: int, stop: int) -> np.ndarray:
-        total = np.zeros((rows, columns), np.float32)
+        totals = np.zeros((len(photos), rows, columns), np.float32)
         for left in range(0, width, columns):
             # The last tiles overlap their neighbours, and only the photo is blanked there. Padding both
             # planes would lower the energy at other shifts, and so inflate the PCE.
             right = min(left + columns, width)
             blank = rows - (stop - start), 0, columns - (right - left), 0
-            photo = cv2.copyMakeBorder(weighted[start:stop, left:right], *blank, cv2.BORDER_CONSTANT)
-            pattern = fingerprint[stop - rows : stop, right - columns : right]
-            total += cv2.mulSpectrums(cv2.dft(photo), cv2.dft(pattern), 0, conjB=True)
-        return total
+            pattern = cv2.dft(fingerprint[stop - rows : stop, right - columns : right])
+            for photo, total in zip(photos, totals, strict=True):
+                tile = photo[start:stop, left:right]
+                tile = cv2.copyMakeBorder(tile, *blank, cv2.BORDER_CONSTANT) if any(blank) else tile
+                total += cross_spectrum(cv2.dft(tile), pattern)
+        return totals
 
-    total = np.sum(for_bands(correlate_band, height, rows), axis=0)
-    return _judge_origin(cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT))
+    totals = sum(for_bands(correlate_band, height, rows), np.zeros(1, np.float32))
+    return [_judge_origin(cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT)) for total in totals]
 
 
 def _judge_origin(surface: np.ndarray) -> Correlation:
@@ -126,20 +175,6 @@ def _judge_origin(surface: np.ndarray) -> Correlation:
     in_step = surface[::_JPEG_BLOCK, ::_JPEG_BLOCK].ravel()[1:]
     score = (peak - max(in_step.mean(), 0)) / max(in_step.std(), floor)
     return Correlation(peak * abs(peak) / floor**2, float(score))
-
-
-def fast_shape(shape: tuple[int, ...]) -> Shape:
-    """The smallest size that holds `shape` and transforms fast."""
-    return cv2.getOptimalDFTSize(shape[0]), 2 * cv2.getOptimalDFTSize((shape[1] + 1) // 2)
-
-
-def spectrum(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """OpenCV's packed DFT of a plane that is padded with zeros to `shape`."""
-    rows = len(plane)
-    if plane.shape != shape:
-        padding = 0, shape[0] - plane.shape[0], 0, shape[1] - plane.shape[1]
-        plane = cv2.copyMakeBorder(plane, *padding, cv2.BORDER_CONSTANT)
-    return cv2.dft(plane, nonzeroRows=rows)
 
 
 def log_p_value(score: float, trials: float) -> float:

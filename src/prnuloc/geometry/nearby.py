@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from prnuloc.geometry.correlation import fast_shape, spectrum
+from prnuloc.geometry.fourier import at_all_shifts, fast_shape, spectrum
 
 REACH = 16
 """Pixels, along each axis, by which merging frames moves the pattern. A clone comes from 24 px or more."""
@@ -31,8 +31,7 @@ def strongest_nearby(
     around = np.pad(projected, margin)[top : top + height + 2 * margin, left : left + width + 2 * margin]
     padded = fast_shape(around.shape)
     spectra = spectrum(around, padded), spectrum(weighted[inside] * region[inside], padded)
-    surface = cv2.idft(cv2.mulSpectrums(*spectra, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
-    surface = surface[: 2 * margin + 1, : 2 * margin + 1]
+    surface = at_all_shifts(*spectra)[: 2 * margin + 1, : 2 * margin + 1]
     spread = 1.4826 * float(np.median(np.abs(surface)))  # Peaks must not raise it.
     _, peak, _, (across, down) = cv2.minMaxLoc(surface[reach:-reach, reach:-reach])
     return Nearby(peak / spread, (across - reach, down - reach)) if spread else Nearby(0.0, (0, 0))

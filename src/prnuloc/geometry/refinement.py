@@ -177,8 +177,7 @@ class _Climb:
     def choose(self, positions: np.ndarray) -> None:
         """Go to the best of some positions, if the tiles that it moves then clearly show the pattern."""
         surfaces = self._surfaces
-        warps = (self.basis.astype(np.float32) @ positions.T.astype(np.float32)).swapaxes(1, 2)
-        for position in positions[np.argsort(-surfaces.scores(warps, np.ones(1))[:, 0])[:4]]:
+        for position in positions[np.argsort(-surfaces.scores(self.basis, positions)[:, 0])[:4]]:
             moves = self.basis @ position
             peaks, moved = surfaces.at(moves), np.hypot(*(moves - self.moves).T) > 0.7
             clear = peaks[moved].sum() > _CLEAR * math.sqrt(surfaces.variances[moved].sum())
@@ -197,11 +196,10 @@ def close_in(fit: Fit, error: float) -> Fit:
     offsets = surfaces.centres - np.average(surfaces.centres, 0, weights)
     offsets /= 1.5 * math.sqrt(np.average(np.square(offsets).sum(1), weights=weights)) + 1e-9
     basis = np.stack(
-        [*np.broadcast_to(np.eye(2)[:, None], (2, *offsets.shape)), offsets, offsets[:, ::-1] * (-1, 1)]
+        [*np.broadcast_to(np.eye(2)[:, None], (2, *offsets.shape)), offsets, offsets[:, ::-1] * (-1, 1)], -1
     )
     trials = np.array(list(product(steps, steps, steps[1:-1], steps[1:-1])), np.float32)
-    warps = (np.moveaxis(basis, 0, -1).astype(np.float32) @ trials.T).swapaxes(1, 2)
-    moves = warps[:, surfaces.scores(warps, np.ones(1)).argmax()]
+    moves = basis @ trials[surfaces.scores(basis, trials).argmax()]
     return fit.under(
         GENERAL.fit(
             fit.alignment, surfaces.centres, fit.alignment.to_sensor(surfaces.centres + moves), weights

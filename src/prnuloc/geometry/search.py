@@ -12,6 +12,7 @@ from prnuloc.decision import Shape
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import (
     correlate,
+    correlate_each,
     emphasise,
     levelled_residual,
     smoothness,
@@ -135,8 +136,8 @@ class Subject:
         if found.error is not None:
             alignment = refine(self.levelled, fingerprint, alignment, found.error)
         if (alignment := settle(self.levelled, fingerprint, alignment)) != found.alignment:
-            projected = alignment.project(fingerprint)
-            pce, score = self._pce(alignment, projected), min(score, self._score(alignment, projected))
+            pce, settled = self._weigh(alignment, fingerprint)
+            score = min(score, settled)
         window, ignored = self._window, self._ignored
         if window and self._border_holds_pattern(alignment.project(fingerprint)):
             window, ignored = None, self.hints.leave_out
@@ -157,29 +158,25 @@ class Subject:
         )
 
     def _place(self, fingerprint: np.ndarray, alignment: Alignment, trials: float) -> Placement:
-        projected = alignment.project(fingerprint)
         if _is_only_turned(alignment):
-            return Placement(alignment, *correlate(self.weighted, projected), trials)
-        return Placement(
-            alignment, self._pce(alignment, projected), self._score(alignment, projected), trials
-        )
+            return Placement(alignment, *correlate(self.weighted, alignment.project(fingerprint)), trials)
+        return Placement(alignment, *self._weigh(alignment, fingerprint), trials)
 
-    def _score(self, alignment: Alignment, projected: np.ndarray) -> float:
-        """At most twice the score that is left when edges are weighted down.
+    def _weigh(self, alignment: Alignment, fingerprint: np.ndarray) -> tuple[float, float]:
+        """The PCE, and at most twice the score that is left when edges are weighted down.
 
         A fingerprint keeps traces of its references' scenes, and a search can align those with another
         camera's photo of the same place. That evidence lies on edges; a sensor's pattern does not.
         """
-        pattern = emphasise(projected, alignment.scale)
-        return min(correlate(self.levelled, pattern).score, 2 * correlate(self._plain_parts, pattern).score)
+        projected = alignment.project(fingerprint)
+        planes = self.weighted, self.levelled, self._plain_parts
+        weighted, levelled, plain = correlate_each(planes, emphasise(projected, alignment.scale))
+        pce = correlate(self.weighted, projected).pce if _is_only_turned(alignment) else weighted.pce
+        return pce, min(levelled.score, 2 * plain.score)
 
     @cached_property
     def _plain_parts(self) -> np.ndarray:
         return self.levelled * smoothness(self.analysis.grey)
-
-    def _pce(self, alignment: Alignment, projected: np.ndarray) -> float:
-        pattern = projected if _is_only_turned(alignment) else emphasise(projected, alignment.scale)
-        return correlate(self.weighted, pattern).pce
 
     def _refined(self, fingerprint: np.ndarray, rough: Placement, error: float) -> Placement:
         """Each parameter is charged for every half pixel within the distance that the photo moved."""

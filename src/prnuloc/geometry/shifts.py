@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.correlation import emphasise, fast_shape, log_p_value, spectrum
+from prnuloc.geometry.correlation import emphasise, log_p_value
+from prnuloc.geometry.fourier import at_all_shifts, fast_shape, spectrum
 from prnuloc.geometry.resampling import corners, rotation, scaling, shrink, transform, whole
 from prnuloc.imaging.orientation import turn, turn_back_matrix, turned_shape
 
@@ -47,6 +49,16 @@ Step = Callable[[np.ndarray, np.ndarray], list[Peak]]
 """A part of a search, given the levelled residual and the fingerprint."""
 
 
+class _Band(NamedTuple):
+    """A range of scales, with how many scales and angles are tried, and at what resolution."""
+
+    low: float
+    high: float
+    scales: int
+    angles: int
+    resolution: float
+
+
 @dataclass(frozen=True)
 class Sweep:
     """Every shift of a photo, at a range of scales and of angles, in orientations that agree in shape.
@@ -64,36 +76,37 @@ class Sweep:
 
     def cost(self, resolution: float) -> float:
         """In Fourier transforms of the whole fingerprint."""
-        bands = self._bands(resolution)
         return (1 + len(self.codes)) * sum(
-            len(scales) * len(angles) * used**2 for scales, angles, used in bands
+            band.scales * band.angles * band.resolution**2 for band in self._bands(resolution)
         )
 
     def steps(self, resolution: float = 1.0) -> list[Step]:
         """One for each band of scales, from the lowest; none if the range is empty."""
-        return [partial(_sweep, self.codes, *band) for band in self._bands(resolution)]
+        return [partial(_sweep, self.codes, self.tilt, band) for band in self._bands(resolution)]
 
-    def _bands(self, resolution: float) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    def _bands(self, resolution: float) -> Iterator[_Band]:
         count = max(math.ceil(math.log(self.highest / self.lowest, _BAND)), 1) * (self.lowest <= self.highest)
         for band in range(count):
             low, high = (self.lowest * (self.highest / self.lowest) ** (n / count) for n in (band, band + 1))
             used = min(resolution, _OVERSAMPLING * low, 1)
             longest, shortest = max(self.shape) * used / low, max(self.shape) * used / high
-            lengths = np.linspace(longest, shortest, max(math.ceil((longest - shortest) / _STEP), 1), False)
-            angles = np.linspace(-self.tilt, self.tilt, 2 * math.ceil(self.tilt * longest / _STEP) + 1)
-            yield low * (longest / lengths), angles, used
+            scales = max(math.ceil((longest - shortest) / _STEP), 1)
+            yield _Band(low, high, scales, 2 * math.ceil(self.tilt * longest / _STEP) + 1, used)
 
 
 def _sweep(
     codes: Sequence[int],
-    scales: np.ndarray,
-    angles: np.ndarray,
-    resolution: float,
+    tilt: float,
+    band: _Band,
     levelled: np.ndarray,
     fingerprint: np.ndarray,
 ) -> list[Peak]:
     """The best peak in each orientation. The fingerprint is turned, so that each view is transformed once."""
-    factor = resolution / float(scales[0])
+    resolution, factor = band.resolution, band.resolution / band.low
+    ratios, angles = (
+        np.linspace(1, band.low / band.high, band.scales, False),
+        np.linspace(-tilt, tilt, band.angles),
+    )
     photo, pattern = shrink(levelled, factor), emphasise(shrink(fingerprint, resolution), resolution)
     frame = np.array(turned_shape(pattern.shape, codes[0]))
     slack = np.ceil(_OVERHANG * frame).astype(int) + 1
@@ -113,8 +126,7 @@ def _sweep(
         rows, columns = np.minimum(before + np.maximum(frame - view.shape, 0) + slack + 1, padded).tolist()
 
         def try_code(frame_spectrum: np.ndarray) -> tuple[float, int, np.ndarray]:
-            surface = cv2.mulSpectrums(frame_spectrum, seen, 0, conjB=True)
-            surface = cv2.idft(surface, surface, cv2.DFT_REAL_OUTPUT, rows)[:rows]
+            surface = at_all_shifts(frame_spectrum, seen)[:rows]
             _, peak, _, place = cv2.minMaxLoc(surface[:, :columns])
             some = surface[:: max(rows // 32, 1)]
             score = peak * math.sqrt(some.size) / (cv2.norm(some) + 1e-30)
@@ -124,7 +136,7 @@ def _sweep(
 
     def try_angle(angle: float) -> list[list[tuple[float, int, np.ndarray]]]:
         view, onto = _tilt(photo, angle) if angle else (photo, np.eye(3))
-        return parallel_map(partial(try_scale, view, onto), (scales[0] / scales).tolist())
+        return parallel_map(partial(try_scale, view, onto), ratios.tolist())
 
     spectra = parallel_map(transform_frame, codes)
     found = [row for rows in parallel_map(try_angle, angles.tolist()) for row in rows]

@@ -3,12 +3,16 @@
 Once these surfaces are known, the correlation under any small warp is a sum of one value from each.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from prnuloc.compute import for_bands, vector_kernel
+from prnuloc.geometry.fourier import at_all_shifts, spectrum
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +31,20 @@ class Surfaces:
         """Correlate two H x W planes. In tiles of 128 px or more shifts wrap around, at little loss."""
         rows, columns = (-(-length // side) for length in levelled.shape)
         margin, span = reach * (side < 128), 2 * reach + 1
-        size = 2 * cv2.getOptimalDFTSize(side // 2 + margin)
-        around = cv2.copyMakeBorder(pattern, margin, size, margin, size, cv2.BORDER_CONSTANT)
-        values, shifts = np.zeros((rows, columns, span, span), np.float32), np.arange(span) + margin - reach
+        size = 8 * cv2.getOptimalDFTSize(math.ceil((side + 2 * margin) / 8))
+        values, shifts = np.empty((rows, columns, span, span), np.float32), np.arange(span) - reach
+        near = np.s_[:span, :span] if margin else np.ix_(shifts, shifts)
 
         def measure_row(row: int, _: int) -> None:
-            top, strip = row * side, levelled[row * side : (row + 1) * side]
-            tile, surfaces = np.zeros((size, size), np.float32), np.empty((columns, size, size), np.float32)
-            for column, surface in enumerate(surfaces):
-                left = column * side
-                part = strip[:, left : left + side]
-                tile[: len(part), : part.shape[1]], tile[:side, part.shape[1] : side] = part, 0
-                spectra = cv2.dft(around[top : top + size, left : left + size]), cv2.dft(tile, None, 0, side)
-                product = cv2.mulSpectrums(*spectra, 0, conjB=True)
-                cv2.idft(product, surface, cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE, span if margin else 0)
-            values[row] = surfaces[:, shifts][:, :, shifts]
+            top = row * side - margin
+            strip, band = levelled[row * side : (row + 1) * side], pattern[max(top, 0) : top + size]
+            above = max(-top, 0)
+            around = cv2.copyMakeBorder(
+                band, above, size - above - len(band), margin, size, cv2.BORDER_CONSTANT
+            )
+            for surface, left in zip(values[row], range(0, strip.shape[1], side), strict=True):
+                tile = spectrum(strip[:, left : left + side], (size, size))
+                np.divide(at_all_shifts(cv2.dft(around[:, left : left + size]), tile)[near], size**2, surface)
 
         for_bands(measure_row, rows, 1)
         values = values.reshape(-1, span, span)
@@ -62,18 +65,29 @@ class Surfaces:
         """Each tile's value at its own shift (N x 2), by cubic interpolation; 0 out of reach."""
         return _interpolate(self.values, np.ascontiguousarray(moves + self.reach, np.float32))
 
-    def scores(self, warps: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        """Standard scores, M x A, of M warps (N x M x 2 shifts) times A amounts, at the nearest pixel."""
-        warps, amounts = np.ascontiguousarray(warps, np.float32), np.asarray(amounts, np.float32)
-        sums = for_bands(lambda a, b: _sum_nearest(self.values[a:b], warps[a:b], amounts), len(warps), 256)
-        return np.sum(sums, axis=0) / np.sqrt(self.variances.sum() + 1e-30)
+    def scores(self, basis: np.ndarray, trials: np.ndarray, amounts: ArrayLike = (1,)) -> np.ndarray:
+        """Standard scores, M x A, of M warps times A amounts, at the nearest pixel.
+
+        A warp shifts the tiles by `basis` (N x 2 x P) times its row of `trials` (M x P).
+        """
+        basis, amounts = np.ascontiguousarray(basis, np.float32), np.asarray(amounts, np.float32)
+
+        def score_some(start: int, stop: int) -> np.ndarray:
+            return _sum_nearest(
+                self.values, basis, np.ascontiguousarray(trials[start:stop].T, np.float32), amounts
+            )
+
+        return np.hstack(for_bands(score_some, len(trials), 512)).T / np.sqrt(self.variances.sum() + 1e-30)
 
     def pool(self, values: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
         """Standard scores of N or N x M values over the tiles within a radius, and the deviations."""
-        # A sliver of a tile, at an edge, is far from normal.
-        floor = 0.25 * np.median(np.append(self.variances[self.variances > 0], 1e-30))
-        deviations = np.sqrt(_box_sums(self.variances.clip(floor), self.grid, radius)).astype(np.float32)
+        deviations = np.sqrt(_box_sums(self._floored, self.grid, radius)).astype(np.float32)
         return (_box_sums(values, self.grid, radius).T / deviations).T, deviations
+
+    @cached_property
+    def _floored(self) -> np.ndarray:
+        """The variances, raised for slivers of tiles at an edge, which are far from normal."""
+        return self.variances.clip(0.25 * np.median(np.append(self.variances[self.variances > 0], 1e-30)))
 
 
 def _box_sums(values: np.ndarray, grid: tuple[int, int], radius: int) -> np.ndarray:
@@ -103,18 +117,28 @@ def _cubic(d: float) -> float:
 
 
 @vector_kernel
-def _sum_nearest(values: np.ndarray, warps: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-    span = values.shape[1]
-    sums, middle = np.zeros((warps.shape[1], len(amounts)), np.float32), np.float32(span / 2)
-    flat, places = np.zeros(span * span + 1, np.float32), np.empty(len(amounts), np.uint32)
+def _sum_nearest(
+    values: np.ndarray, basis: np.ndarray, trials: np.ndarray, amounts: np.ndarray
+) -> np.ndarray:
+    """A x M sums, for P x M trials. Shifts out of reach read the surface's rim."""
+    span, count = np.int32(values.shape[1]), trials.shape[1]
+    middle, last = np.float32(span / 2), np.float32(span - 1)
+    sums, moves = np.zeros((len(amounts), count), np.float32), np.empty((2, count), np.float32)
+    places, across, down = np.empty(count, np.uint32), moves[0], moves[1]
     for tile in range(len(values)):
-        flat[:-1] = values[tile].ravel()  # The last stays 0, for what is out of reach.
-        for index in range(len(sums)):
-            across, down, total = warps[tile, index, 0], warps[tile, index, 1], sums[index]
-            for step in range(len(amounts)):
-                x, y = middle + across * amounts[step], middle + down * amounts[step]
-                within = (x >= 0) & (x < span) & (y >= 0) & (y < span)
-                places[step] = np.int32(y) * span + np.int32(x) if within else span * span
-            for step in range(len(amounts)):
-                total[step] += flat[places[step]]
+        flat = values[tile].ravel()
+        moves[:] = 0
+        for term in range(len(trials)):
+            dx, dy, shares = basis[tile, 0, term], basis[tile, 1, term], trials[term]
+            for i in range(count):
+                across[i] += dx * shares[i]
+                down[i] += dy * shares[i]
+        for step in range(len(amounts)):
+            amount, total = amounts[step], sums[step]
+            for i in range(count):
+                x = min(max(middle + across[i] * amount, np.float32(0)), last)
+                y = min(max(middle + down[i] * amount, np.float32(0)), last)
+                places[i] = np.int32(np.floor(y) * np.float32(span) + np.floor(x))
+            for i in range(count):
+                total[i] += flat[places[i]]
     return sums

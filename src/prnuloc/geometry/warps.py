@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from prnuloc.compute import parallel_map, vector_kernel
+from prnuloc.compute import for_bands, parallel_map, vector_kernel
 from prnuloc.geometry.alignment import Alignment
 from prnuloc.geometry.correlation import emphasise
 from prnuloc.geometry.families import GENERAL, SIMILARITY, Family
-from prnuloc.geometry.resampling import corners, scaling, shrink, transform, whole
+from prnuloc.geometry.resampling import corners, shrink, whole
 from prnuloc.geometry.shifts import Peak
 from prnuloc.geometry.tiles import Surfaces
 
@@ -21,14 +21,13 @@ _REACH = 0.022
 """Of the longer side."""
 _STEP = 1.3
 """Pixels between the amounts of a warp, where it is largest."""
-_BLOCKS = ((16, 1), (10, 3))
+_BLOCKS = ((15, 1), (10, 3))
 """For local searches: a block's side in tiles, and how many blocks."""
 _ZOOMS, _TILTS = range(-15, 6), range(-7, 8)
-"""For stabilisation, in the steps of `_best_affine`: at 1080p, a zoom of up to 2% and half a degree."""
+"""For stabilisation, in steps at the frame's ends: at 1080p, a zoom of up to 2% and half a degree."""
 _FAMILIES = 2 + sum(count for _, count in _BLOCKS)
-
-Slope = tuple[int, ...]
-"""How the shift changes from one tile to the next, across and down."""
+_AT_ONCE = 5
+"""Surfaces that are added in one pass."""
 
 
 def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -> list[Peak]:
@@ -46,26 +45,25 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
             score, trials * _FAMILIES, family.fit(base, points / factor, targets, np.ones(len(points))), 0
         )
 
-    warps = _whole_frame_warps(transform(scaling(1, -np.divide(small.shape[::-1], 2)), points), small.shape)
+    basis, warps = _whole_frame_warps(points - np.divide(small.shape[::-1], 2), small.shape)
     amounts = np.arange(-reach, reach, _STEP) + _STEP / 2
-    scores = surfaces.scores(warps, amounts)
+    scores = surfaces.scores(basis, warps, amounts)
     which, amount = np.unravel_index(scores.argmax(), scores.shape)
-    peaks = [peak(float(scores.max()), scores.size, warps[:, which] * amounts[amount], GENERAL)]
-    similar = [((zoom, tilt), [(-tilt, zoom)]) for zoom in _ZOOMS for tilt in _TILTS]
-    searches: list[tuple] = [(np.arange(len(points)).reshape(surfaces.grid), similar, 20, SIMILARITY)]
-    slopes = list(product(range(-4, 5), repeat=2))
+    peaks = [
+        peak(float(scores.max()), scores.size, basis @ warps[which] * amounts[amount], GENERAL),
+        peak(*_best_similarity(surfaces), SIMILARITY),
+    ]
     for side, count in _BLOCKS:
-        affine = [(across, slopes) for across in slopes]
-        searches += [
-            (block, affine, min(reach, 26), Family("any")) for block in _richest_blocks(surfaces, side, count)
-        ]
-    for block, choices, rows, family in searches:
-        peaks.append(peak(*_best_affine(surfaces, block, choices, rows), family))
+        blocks = _richest_blocks(surfaces, side, count)
+        peaks += [peak(*_best_affine(surfaces, block, min(reach, 26)), Family("any")) for block in blocks]
     return peaks
 
 
-def _whole_frame_warps(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """N x M x 2: how points (from the centre) move under each kind of warp, for one pixel at most."""
+def _whole_frame_warps(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """How points (from the centre) move with the four corners, a bend and a zoom: N x 2 x 10.
+
+    Also M x 10 mixes of those, each of which moves a point by about one pixel at most.
+    """
 
     def perspective(at: np.ndarray) -> np.ndarray:
         x, y = (at / max(shape)).T
@@ -74,7 +72,7 @@ def _whole_frame_warps(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray
         return np.transpose(rows, (2, 0, 1))
 
     frame = corners(whole(shape)) - np.divide(shape[::-1], 2)
-    by_corner = (perspective(points) @ np.linalg.inv(perspective(frame).reshape(8, 8))).astype(np.float32)
+    by_corner = perspective(points) @ np.linalg.inv(perspective(frame).reshape(8, 8))
     # Each corner moves by one amount or stays. Some programs scale that to the side along which it moves.
     signs = np.array(list(product((1, 0, -1), repeat=8)))[: 3**8 // 2]
     diagonal = (np.abs(signs[:, ::2]) == np.abs(signs[:, 1::2])).all(1)
@@ -85,15 +83,12 @@ def _whole_frame_warps(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray
     views = (
         frame[None] * frame.T[:, :, None] / np.abs(frame[0])[:, None, None] / np.abs(frame).max()
     ).reshape(2, 8)
-    radius = np.linalg.norm(frame[0])
-    zoom = (points / radius)[..., None]
-    kinds = np.dstack(
-        [by_corner @ np.transpose([*edges, *views]), zoom * np.square(zoom).sum(1, keepdims=True)]
-    )
-    angles = np.linspace(0, np.pi, 120, endpoint=False)
-    zoomed = 1.5 * (kinds[..., None] * np.cos(angles) + zoom[..., None] * np.sin(angles))
-    moved = by_corner @ np.vstack([signs, mixed]).T.astype(np.float32)
-    return np.dstack([moved, zoomed.reshape(len(points), 2, -1).astype(np.float32)]).swapaxes(1, 2)
+    zoom = (points / np.linalg.norm(frame[0]))[..., None]
+    basis = np.dstack([by_corner, zoom * np.square(zoom).sum(1, keepdims=True), zoom])
+    axes, angles = np.eye(10), np.linspace(0, np.pi, 120, endpoint=False)[:, None, None]
+    kinds = np.vstack([np.array([*edges, *views]) @ axes[:8], axes[8]])
+    zoomed = 1.5 * (kinds * np.cos(angles) + axes[9] * np.sin(angles))
+    return basis, np.vstack([np.vstack([signs, mixed]) @ axes[:8], zoomed.reshape(-1, 10)])
 
 
 _EDGES = ((0, 1), (1, 0)), ((2, 3), (1, 0)), ((0, 3), (0, 1)), ((1, 2), (0, 1))
@@ -113,63 +108,86 @@ def _richest_blocks(surfaces: Surfaces, side: int, count: int) -> list[np.ndarra
     return blocks
 
 
-def _best_affine(
-    surfaces: Surfaces, block: np.ndarray, choices: list[tuple[Slope, list[Slope]]], reach: int
-) -> tuple[float, float, np.ndarray]:
-    """Score, number of trials, and the shifts of all tiles, of the best affine warp of one block.
+def _best_similarity(surfaces: Surfaces, reach: int = 20) -> tuple[float, float, np.ndarray]:
+    """Score, number of trials, and the tiles' shifts, of the best small zoom, tilt and shift of all tiles.
 
-    `choices` pairs each slope along the rows with slopes along the columns, which then share the rows' sums.
-    The block's centre may move by `reach` up or down, and by the surfaces' own reach across.
+    The centre may move by `reach` up or down, and by the surfaces' own reach across.
     """
-    span, step = surfaces.values.shape[1], _STEP / (max(*block.shape, 4) / 2)
+    tiles = np.arange(len(surfaces.values))
+    x, y = _leverage(surfaces, tiles.reshape(surfaces.grid)).T
+    warps = np.array([(zoom * x - tilt * y, tilt * x + zoom * y) for zoom in _ZOOMS for tilt in _TILTS])
+    span = surfaces.values.shape[1]
+    starts, length = tiles * span**2 + (surfaces.reach - reach) * span, (2 * reach + 1) * span
+    starts = starts + _flat(warps.swapaxes(1, 2), span)
+    sums = np.vstack(for_bands(lambda a, b: _sums(surfaces.values, starts[a:b], length), len(starts), 32))
+    which, down, across = np.unravel_index(sums.argmax(), (len(warps), 2 * reach + 1, span))
+    moves = warps[which].T + np.array([across - surfaces.reach, down - reach])
+    return float(sums.max()) / math.sqrt(surfaces.variances.sum() + 1e-30), sums.size, moves
 
-    def offsets(slopes: list[Slope], count: int) -> np.ndarray:
-        moves = step * np.array(slopes)[:, None] * (np.arange(count) - (count - 1) / 2)[:, None]
-        return (np.rint(moves) @ (1, span)).astype(np.int64)
 
-    trials = [(offsets([across], block.shape[1])[0], offsets(down, len(block))) for across, down in choices]
-    padding = int(max(np.abs(across).max() + np.abs(down).max() for across, down in trials))
-    values = np.pad(surfaces.values[block].reshape(*block.shape, -1), ((0, 0), (0, 0), (padding, padding)))
-    found = parallel_map(
-        lambda pair: _best_sum(values, *pair, padding + (surfaces.reach - reach) * span), trials
-    )
-    (total, which, place), (across, down) = max(zip(found, choices, strict=True), key=lambda pair: pair[0][0])
-    x, y = (step * (surfaces.centres - surfaces.centres[block].mean((0, 1))) / surfaces.side).T
-    moves = (
-        np.outer(x, across)
-        + np.outer(y, down[which])
-        + np.array([place % span - surfaces.reach, place // span - reach])
-    )
-    count = len(choices) * len(down) * span * (2 * reach + 1)
-    return total / math.sqrt(surfaces.variances[block].sum() + 1e-30), count, moves
+def _best_affine(surfaces: Surfaces, block: np.ndarray, reach: int) -> tuple[float, float, np.ndarray]:
+    """The same for the affine warps of one block.
+
+    Its rows are summed once for each slope along them, and those sums serve every slope down the columns.
+    """
+    span, leverage = surfaces.values.shape[1], _leverage(surfaces, block)
+    slopes = np.array(list(product(range(-4, 5), repeat=2)))[:, None]
+    along = _flat(slopes * leverage[block[0], :1], span)
+    downward = _flat(slopes * leverage[block[:, 0], 1:], span)
+    length, spare = (2 * reach + 1) * span, int(np.abs(downward).max())
+    starts = block * span**2 + (surfaces.reach - reach) * span - spare
+    downward += np.arange(len(block)) * (length + 2 * spare) + spare
+
+    def best(offsets: np.ndarray) -> tuple[float, int]:
+        sums = _sums(_sums(surfaces.values, starts + offsets, length + 2 * spare), downward, length).ravel()
+        return float(sums[place := int(sums.argmax())]), place
+
+    totals, places = zip(*parallel_map(best, along), strict=True)
+    first = int(np.argmax(totals))
+    second, down, across = np.unravel_index(places[first], (len(slopes), 2 * reach + 1, span))
+    moves = leverage @ slopes[[first, second], 0] + np.array([across - surfaces.reach, down - reach])
+    score = totals[first] / math.sqrt(surfaces.variances[block].sum() + 1e-30)
+    return score, len(slopes) ** 2 * length, moves
+
+
+def _leverage(surfaces: Surfaces, block: np.ndarray) -> np.ndarray:
+    """N x 2: the tiles' places from a block's centre, scaled so that its ends lie one `_STEP` away."""
+    offsets = (surfaces.centres - surfaces.centres[block].mean((0, 1))) / surfaces.side
+    return offsets * _STEP / (max(*block.shape, 4) / 2)
+
+
+def _flat(moves: np.ndarray, span: int) -> np.ndarray:
+    """Shifts (... x 2) as distances in a flattened surface."""
+    return (np.rint(moves) @ (1, span)).astype(np.int64)
+
+
+def _sums(values: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    """For each row of `starts`, the sum of the runs of the flattened values that start there.
+
+    A run that leaves its surface reads a neighbour's, which is only noise.
+    """
+    return _sum_runs(values.reshape(-1), np.minimum(np.maximum(starts, 0), values.size - length), length)
 
 
 @vector_kernel
-def _best_sum(
-    values: np.ndarray, across: np.ndarray, down: np.ndarray, margin: int
-) -> tuple[float, int, int]:
-    """The highest sum of R x C flat surfaces, with its row of `down` and its place.
-
-    Surface (r, c) is read `across[c] + down[row, r]` further on. `margin` places at either end are not tried.
-    """
-    length, spare = values.shape[2] - 2 * margin, np.abs(down).max()
-    rows, total = np.zeros((len(values), length + 2 * spare), np.float32), np.empty(length, np.float32)
-    for r in range(len(values)):
-        for c in range(len(across)):
-            source, target = values[r, c, margin - spare + across[c] :], rows[r]
-            for i in range(len(target)):
-                target[i] += source[i]
-    best, best_row, best_place = np.float32(0), 0, 0
-    for row in range(len(down)):
-        total[:] = 0
-        for r in range(len(values)):
-            source = rows[r, spare + down[row, r] :]
+def _sum_runs(values: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    count, terms = starts.shape
+    sums, grouped = np.zeros((count, length), np.float32), terms - terms % _AT_ONCE
+    for term in range(0, grouped, _AT_ONCE):
+        for row in range(count):
+            total, at = sums[row], starts[row, term:]
+            a, b, c, d, e = (
+                values[at[0] :],
+                values[at[1] :],
+                values[at[2] :],
+                values[at[3] :],
+                values[at[4] :],
+            )
             for i in range(length):
-                total[i] += source[i]
-        higher = 0
-        for i in range(length):
-            higher += total[i] > best
-        if higher:
-            best_place = int(total.argmax())
-            best, best_row = total[best_place], row
-    return float(best), best_row, best_place
+                total[i] += a[i] + b[i] + c[i] + d[i] + e[i]
+    for term in range(grouped, terms):
+        for row in range(count):
+            total, a = sums[row], values[starts[row, term] :]
+            for i in range(length):
+                total[i] += a[i]
+    return sums

@@ -19,10 +19,15 @@ def refuse_reference(photo: Photo, camera: CameraModel) -> None:
     """Raise `PhotoError` if the photo has the pixels of a reference that is still in the fingerprint."""
     for reference in camera.references:
         if reference.pixel_sha256 == photo.pixel_sha256:
+            cause = (
+                "this model is too old for its share to be left out;"
+                if camera.totals is None
+                else "its share cannot be left out exactly, as when it was warped to fit the others; "
+                "move it out of the reference folder and"
+            )
             raise PhotoError(
                 f"{photo.name}: has the same pixels as {reference.name}, a reference of {camera.name}, and "
-                "would vouch for itself, since this model is too old for its share to be left out; "
-                "run `prnuloc enroll` again"
+                f"would vouch for itself, since {cause} run `prnuloc enroll` again"
             )
 
 
@@ -37,7 +42,7 @@ def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera
     if len(camera.references) < 2 or not values.any():
         return
     samples = (np.unpackbits(np.frombuffer(one.noise_sample, np.uint8)) for one in camera.references)
-    correlations = np.array([2 * values[bits.view(bool)].sum() for bits in samples]) - values.sum()
+    correlations = np.array([2 * (values * bits).sum() for bits in samples]) - values.sum()
     correlations /= np.abs(values).sum()  # 1 for the reference itself.
     strengths = np.sqrt([max(reference.pce, 1) for reference in camera.references])
     best = int(correlations.argmax())

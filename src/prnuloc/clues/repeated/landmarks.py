@@ -111,18 +111,23 @@ def _peaks(band: np.ndarray, highest: np.ndarray, start: int, stop: int) -> np.n
 @vector_kernel
 def _encode(band: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The signs of the DCT of 8 x 8 samples, 2 px apart, around each place."""
-    codes = np.zeros(len(places), np.uint64)
+    codes, flat, width = np.zeros(len(places), np.uint64), band.ravel(), band.shape[1]
     samples, mixed = np.zeros((64, 64), np.float32), np.empty((64, 64), np.float32)
     for first in range(0, len(places), 64):
         batch = codes[first : first + 64]
         for i in range(len(batch)):
             left, top = int(places[first + i, 0]), int(places[first + i, 1])
             u, v = places[first + i, 0] - np.float32(left), places[first + i, 1] - np.float32(top)
+            corner = (top - 7) * width + left - 7
             for y in range(8):
-                upper, lower = band[top - 7 + 2 * y, left - 7 :], band[top - 6 + 2 * y, left - 7 :]
+                upper, lower = np.uint64(corner + 2 * y * width), np.uint64(corner + (2 * y + 1) * width)
                 for x in range(8):
-                    near = upper[2 * x] + u * (upper[2 * x + 1] - upper[2 * x])
-                    far = lower[2 * x] + u * (lower[2 * x + 1] - lower[2 * x])
+                    here, beside = (
+                        np.uint64(2 * x),
+                        np.uint64(2 * x + 1),
+                    )  # Unsigned, or each is tested for wrapping.
+                    near = flat[upper + here] + u * (flat[upper + beside] - flat[upper + here])
+                    far = flat[lower + here] + u * (flat[lower + beside] - flat[lower + here])
                     samples[8 * y + x, i] = near + v * (far - near)
         _transform_and_transpose(samples, mixed)
         _transform_and_transpose(mixed, samples)
@@ -135,12 +140,13 @@ def _encode(band: np.ndarray, places: np.ndarray) -> np.ndarray:
 @vector_kernel
 def _transform_and_transpose(blocks: np.ndarray, result: np.ndarray) -> None:
     """Of 8 x 8 blocks, each a column of a 64 x n array."""
-    result[:] = 0
     for k in range(64):
-        for y in range(8):
-            source, target, tap = blocks[8 * y + k // 8], result[k], DCT[k % 8, y]
-            for i in range(len(target)):
-                target[i] += tap * source[i]
+        taps, column = DCT[k % 8], k // 8
+        for i in range(result.shape[1]):
+            total = np.float32(0)
+            for y in range(8):
+                total += taps[y] * blocks[8 * y + column, i]
+            result[k, i] = total
 
 
 @kernel
@@ -173,10 +179,14 @@ def _compare(places: np.ndarray, codes: np.ndarray, chosen: np.ndarray, best: np
     for first in range(0, count, 1024):
         own = ordered[first : min(first + 1024, count)]
         near[:] = 1 << 20
-        for step in range(1, 2 * _BUCKET):
-            others = ordered[first + step :]
+        for start in range(1, 2 * _BUCKET, 8):
+            others = ordered[first + start :]
             for i in range(len(own)):
-                near[i] = min(near[i], count_ones(own[i] ^ others[i]) << np.uint64(8) | np.uint64(step))
+                nearest = near[i]
+                for step in range(8):
+                    bits_apart = count_ones(own[i] ^ others[i + step])
+                    nearest = min(nearest, bits_apart << np.uint64(8) | np.uint64(start + step))
+                near[i] = nearest
         for i in range(len(own)):
             differing, other = np.int64(near[i]) >> 8, first + i + (np.int64(near[i]) & 255)
             if differing <= _MOST_BITS and other < count:
