@@ -10,6 +10,7 @@ from prnuloc.clues.repeated.sameness import rounding_noise
 from prnuloc.clues.repeated.search import find_repeats
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import analyse
+from prnuloc.simulation.camera import resave
 from tests.clues.shots import CAMERA, SHAPE, disc, overlap, pasted, saved, shift, shot
 
 COPY = disc(170, 300, 70)
@@ -157,3 +158,10 @@ def test_a_real_photo_has_a_repeat_only_once_it_is_cloned(data):
     assert not find_repeats(saved(pixels))
     (repeat,) = find_repeats(saved(pasted(pixels, COPY, shift(283, 37))))
     assert max(overlap(side.full(SHAPE), COPY) for side in (repeat.a, repeat.b)) > 0.92
+
+
+@pytest.mark.parametrize("quality", [88, 95])
+def test_the_steps_of_a_clean_ramp_are_not_noise(quality):
+    y, x = np.indices((256, 640))
+    halo = np.uint8(100.5 + 60 * np.exp(-np.abs((x + 0.3 * y) % 320 - 160) / 60))
+    assert not find_repeats(analyse(resave(np.dstack([halo] * 3), quality)), least=0.1)

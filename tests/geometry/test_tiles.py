@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prnuloc.geometry.beam import _sum_choices, likeliest_warp
+from prnuloc.geometry.correlation import log_p_value
 from prnuloc.geometry.tiles import Surfaces
 from prnuloc.geometry.warps import _sums
 from tests.naive.geometry import plain_cubic, plain_nearest_sum, plain_surfaces
@@ -40,3 +42,23 @@ def test_runs_of_the_surfaces_are_summed(seed, terms):
     starts = np.random.default_rng(seed).integers(-9, len(flat), (3, terms))
     expected = [sum(flat[start:][:50] for start in row) for row in starts.clip(0, len(flat) - 50)]
     np.testing.assert_allclose(_sums(SURFACES.values, starts, 50), expected, atol=1e-3)
+
+
+@given(SEEDS)
+def test_a_beam_scores_each_pair_of_choices(seed):
+    rng = np.random.default_rng(seed)
+    moves, offsets = np.float32(rng.normal(0, 2, (2, 2, 12))), np.float32(rng.normal(0, 2, (12, 3)))
+    found = _sum_choices(SURFACES.values, moves, offsets)
+    for path, down, across in np.ndindex(found.shape):
+        expected = plain_nearest_sum(SURFACES.values, moves[path].T + offsets[:, [across, down]])
+        assert found[path, down, across] == pytest.approx(expected, abs=1e-2)
+
+
+def test_a_beam_pays_for_the_noise_that_it_fits():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        surfaces = Surfaces.measure(*rng.standard_normal((2, 256, 384), np.float32), 32, 12)
+        distances = np.linalg.norm(surfaces.centres[:, None] - surfaces.centres[::5], axis=-1)
+        score, trials, _ = likeliest_warp(surfaces, 2 * np.exp(-np.square(distances / 80)))
+        assert score > 5
+        assert log_p_value(score, trials) > np.log(0.01)

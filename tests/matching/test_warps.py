@@ -84,6 +84,21 @@ def test_a_smooth_field_is_fitted(photo, camera):
     assert "warped locally" in alignment.describe()
 
 
+@pytest.mark.parametrize("framed", [False, True])
+def test_a_field_too_faint_to_show_in_any_part_is_found(framed):
+    rng = np.random.default_rng(3)
+    pattern, noise = cv2.GaussianBlur(rng.standard_normal((2, 720, 960), np.float32).T, (3, 3), 0.6).T
+    y, x = np.indices(pattern.shape, np.float32)
+    across, down = 3 * np.sin(y / 120 + x / 300), 3 * np.cos(x / 130)
+    moved = cv2.remap(np.ascontiguousarray(pattern), x + across, y + down, cv2.INTER_CUBIC)
+    pixels = np.pad(np.uint8(128.5 + 5 * noise + 0.2 * moved), 40 * framed, constant_values=255)
+    match = identify(pixels, prnuloc.CameraModel.from_fingerprint(pattern))
+    assert match.matched
+    points = np.dstack([x, y])[40:-40:40, 40:-40:40]
+    moves = match.alignment.to_sensor(points + 40 * framed) - points
+    assert np.median(np.hypot(*(moves - np.dstack([across, down])[40:-40:40, 40:-40:40]).T)) < 0.5
+
+
 @pytest.mark.parametrize(
     ("shift", "absorbed"), [((3, -2), True), ((-16, 9), True), ((17, 17), False), ((24, 0), False)]
 )

@@ -1,7 +1,6 @@
 """Bringing references that were stabilised, zoomed or bent into the fingerprint's frame."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def find_warp(analysis: Analysis, others: np.ndarray) -> Alignment | None:
         if found and log_p_value(found.score, found.trials * found.freedom * len(stages)) <= math.log(
             FALSE_MATCHES
         ):
-            alignment = replace(subject.settle(others, found).alignment, layers=())
+            alignment = subject.settle(others, found, layers=False).alignment
             pce = correlate(subject.weighted, alignment.project(others)).pce
             return alignment if pce >= max(_GAIN * stored, USUAL_THRESHOLD) else None
     return None

@@ -57,7 +57,7 @@ class Alignment:
         return cls.of_matrix(shape, frame, onto @ turn_back_matrix(shape, orientation))
 
     def through(self, matrix: np.ndarray, shape: tuple[int, ...]) -> "Alignment":
-        """Compose: the alignment of an image whose points a homography takes to this photo's."""
+        """The alignment, less any field, of an image whose points a homography takes to this photo's."""
         product = self.matrix @ matrix
         entries = tuple((product / product[2, 2]).ravel()[:8].tolist())
         return Alignment(shape=(shape[0], shape[1]), frame=self.frame, homography=entries, lens=self.lens)
@@ -95,6 +95,10 @@ class Alignment:
         places = points / self.shape[::-1] * (FIELD_NODES - 1)
         bells = np.exp(-np.square(places[..., None] - np.arange(FIELD_NODES)) / 1.5)
         return bells[..., 1, :], bells[..., 0, :]
+
+    def node_weights(self, points: np.ndarray) -> np.ndarray:
+        """How much each of the field's nodes counts at each of N points."""
+        return np.einsum("nr,nc->nrc", *self.field_weights(points)).reshape(len(points), -1)
 
     @cached_property
     def slope(self) -> np.ndarray:

@@ -8,8 +8,17 @@ import numpy as np
 from prnuloc.geometry.alignment import FIELD_NODES, Alignment
 from prnuloc.imaging.orientation import turn_back_matrix
 
-_FIELD_SPREAD = 2.0
-"""Pixels by which a node of the field is expected to move."""
+_STIFFNESS = 0.95
+"""In nodes: how far one of a field's nodes drags its neighbours."""
+_gains, _waves = np.linalg.eigh(
+    np.exp(-np.square(np.subtract(*np.indices((FIELD_NODES,) * 2)) / _STIFFNESS) / 2)
+)
+FIELD_MODES = np.kron(_waves, _waves).T
+"""Each row moves the nodes, along one axis, in a way of its own."""
+MODE_SPREADS = 0.42 * np.kron(_gains, _gains)
+"""The amount of each that is expected. Together they move a place by about 2 px, as stabilisation does."""
+_ROUGHNESS = 0.3
+"""What a fit adds to those, so that a strong pattern can show a finer field."""
 _SPREAD = 20.0
 """Pixels, in the root mean square over the photo, that any other parameter is expected to account for."""
 
@@ -38,7 +47,8 @@ class Family:
         linear = (
             axes[:8] if self.linear == "any" else [*(pair[self.linear] @ axes[[0, 1, 3, 4]]), *axes[[2, 5]]]
         )
-        return np.array([*linear, *axes[8 : 8 + self.lens], *(axes[10:] if self.field else [])])
+        field = np.kron(np.eye(2), FIELD_MODES) @ axes[10:] if self.field else []
+        return np.array([*linear, *axes[8 : 8 + self.lens], *field])
 
     def parameters(self, alignment: Alignment) -> np.ndarray:
         """The nearest that this family has to an alignment's own."""
@@ -65,7 +75,7 @@ class Family:
         for term, lens in enumerate([(1.0, 0.0), (0.0, 1.0)], 8):
             every[..., term] = replace(alignment, lens=lens, field=()).to_sensor(points) - mapped
         if self.field:
-            bells = np.einsum("nr,nc->nrc", *alignment.field_weights(points)).reshape(len(points), -1)
+            bells = alignment.node_weights(points)
             every[:, 0, 10 : 10 + FIELD_NODES**2] = every[:, 1, 10 + FIELD_NODES**2 :] = bells
         return every @ self.directions(alignment.orientation)[:, : every.shape[2]].T
 
@@ -73,7 +83,7 @@ class Family:
         """How far each parameter is expected to move."""
         spreads = _SPREAD / (np.sqrt(np.square(derivatives).sum(1).mean(0)) + 1e-9)
         if self.field:
-            spreads[-2 * FIELD_NODES**2 :] = _FIELD_SPREAD
+            spreads[-2 * FIELD_NODES**2 :] = np.tile(np.hypot(MODE_SPREADS, _ROUGHNESS), 2)
         return spreads
 
     def fit(

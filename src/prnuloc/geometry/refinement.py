@@ -53,7 +53,7 @@ class Fit:
 
     def under(self, alignment: Alignment) -> "Fit":
         """The same photo under another alignment."""
-        return Fit.of(self.levelled, self.fingerprint, alignment)
+        return self if alignment is self.alignment else Fit.of(self.levelled, self.fingerprint, alignment)
 
     @property
     def peaks(self) -> np.ndarray:
@@ -253,5 +253,4 @@ def add_field(fit: Fit) -> Fit:
     """Fit a smooth field too, if the tiles call for one."""
     if fit.coverage > EVEN and not fit.could_improve(SMOOTH):
         return fit
-    smooth = grow(fit, SMOOTH)
-    return smooth if smooth.outweighs(fit) else fit
+    return grow(fit, SMOOTH)

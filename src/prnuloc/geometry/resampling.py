@@ -81,6 +81,11 @@ def corners(box: Box) -> np.ndarray:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
 
+def lattice(shape: tuple[int, ...]) -> np.ndarray:
+    """576 x 2 points, spread evenly over a plane."""
+    return (np.indices((24, 24)).reshape(2, -1).T + 0.5) / 24 * shape[::-1]
+
+
 def whole(shape: tuple[int, ...]) -> Box:
     """The box of a whole plane."""
     return 0, 0, shape[1], shape[0]

@@ -18,9 +18,9 @@ from prnuloc.geometry.correlation import (
     smoothness,
     weighted_residual,
 )
-from prnuloc.geometry.families import GENERAL
+from prnuloc.geometry.families import GENERAL, SMOOTH
 from prnuloc.geometry.hints import NO_HINTS, Hints
-from prnuloc.geometry.resampling import corners, scaling, transform, warp
+from prnuloc.geometry.resampling import corners, lattice, scaling, transform, warp
 from prnuloc.geometry.settling import refine, settle
 from prnuloc.geometry.shifts import Peak, Step
 from prnuloc.geometry.stages import Stage, nearby_stages, plan_stages, turn_stages
@@ -125,17 +125,17 @@ class Subject:
                         found = self._place(fingerprint, peak.alignment, peak.trials * len(stage.steps))
                         rough = peak.error or peak.alignment.warped
                         yield stage, replace(found, error=peak.error) if rough else found
-                    if peak.log_p < _PROMISING:
+                    if peak.log_p < _PROMISING and not peak.alignment.field:
                         yield stage, self._refined(fingerprint, found, peak.error)
                 done += 1
             yield stage, None
 
-    def settle(self, fingerprint: np.ndarray, found: Placement) -> Placement:
+    def settle(self, fingerprint: np.ndarray, found: Placement, *, layers: bool = True) -> Placement:
         """Undo all that remains of a placement that is significant. Its score cannot gain by that."""
         alignment, pce, score = found.alignment, found.pce, found.score
-        if found.error is not None:
+        if found.error is not None and not alignment.field:
             alignment = refine(self.levelled, fingerprint, alignment, found.error)
-        if (alignment := settle(self.levelled, fingerprint, alignment)) != found.alignment:
+        if (alignment := settle(self.levelled, fingerprint, alignment, layers=layers)) != found.alignment:
             pce, settled = self._weigh(alignment, fingerprint)
             score = min(score, settled)
         window, ignored = self._window, self._ignored
@@ -208,9 +208,18 @@ def _is_only_turned(alignment: Alignment) -> bool:
 
 def _through(view: _View, step: Step, levelled: np.ndarray, fingerprint: np.ndarray) -> list[Peak]:
     """Run a step on a view, and express its peaks for the whole photo."""
-    seen = warp(levelled, partial(transform, np.linalg.inv(view.matrix)), view.shape)
+    back = np.linalg.inv(view.matrix)
+    seen = warp(levelled, partial(transform, back), view.shape)
     zoom = 1 / Alignment.of_matrix(levelled.shape, view.shape, view.matrix).scale
+
+    def for_photo(found: Alignment) -> Alignment:
+        stiff = found.through(view.matrix, levelled.shape)
+        if not found.field:
+            return stiff
+        points = lattice(found.shape)
+        return SMOOTH.fit(stiff, transform(back, points), found.to_sensor(points), np.ones(len(points)))
+
     return [
-        replace(peak, alignment=peak.alignment.through(view.matrix, levelled.shape), error=peak.error / zoom)
+        replace(peak, alignment=for_photo(peak.alignment), error=peak.error / zoom)
         for peak in step(seen, fingerprint)
     ]

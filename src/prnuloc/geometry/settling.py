@@ -21,21 +21,30 @@ def refine(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, erro
     return simplify(_grown(levelled, fingerprint, rough, error), rough)
 
 
-def settle(levelled: np.ndarray, fingerprint: np.ndarray, alignment: Alignment) -> Alignment:
+def settle(
+    levelled: np.ndarray, fingerprint: np.ndarray, alignment: Alignment, *, layers: bool = True
+) -> Alignment:
     """Refine a matching alignment, with a field and layers as needed. A look at large tiles spares most."""
     coarse = Fit.of(levelled, fingerprint, alignment, 128 if levelled.size > 5e5 else 32, REACH)
     partial = coarse.coverage < (_WIDE if alignment.warped else _PARTIAL)
-    bent = partial or coarse.could_improve(GENERAL) or coarse.could_improve(SMOOTH)
-    if not (bent or has_layers(coarse.surfaces, _reach(alignment))):
+    bent = partial or alignment.field or coarse.could_improve(GENERAL) or coarse.could_improve(SMOOTH)
+    if not (bent or (layers and has_layers(coarse.surfaces, _reach(alignment)))):
         return alignment
     fit = _grown(levelled, fingerprint, alignment, 0)
-    if partial and fit.coverage < _WIDE:
+    if partial and fit.coverage < _WIDE and not alignment.field:
         fit = _seek_rival(fit, alignment)
-    stiff = fit.under(simplify(fit, alignment))
-    if (smooth := add_field(stiff)) is stiff:
-        return _layered(stiff)
-    smooth, stiff = (one.under(_layered(one)) for one in (smooth, stiff))
-    return (smooth if smooth.outweighs(stiff) else stiff).alignment
+    smooth = fit if fit.alignment.field else None
+    if smooth:
+        points, information = fit.surfaces.centres, fit.information(fit.strengths()) + 1e-9
+        nearest = GENERAL.fit(fit.alignment, points, fit.alignment.to_sensor(points), information)
+        fit = _grown(levelled, fingerprint, nearest, 0)
+    stiff = fit.under(simplify(fit, fit.alignment if alignment.field else alignment))
+    if not (smooth := smooth or add_field(stiff)).outweighs(stiff):
+        return _layered(stiff) if layers else stiff.alignment
+    if layers and (merged := _layered(stiff)).layers:
+        smooth, stiff = smooth.under(_layered(smooth)), stiff.under(merged)
+        return (smooth if smooth.outweighs(stiff) else stiff).alignment
+    return _layered(smooth) if layers else smooth.alignment
 
 
 def _reach(alignment: Alignment) -> int:
@@ -52,7 +61,7 @@ def _layered(fit: Fit) -> Alignment:
 
 def _grown(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, error: float) -> Fit:
     fit = Fit.of(levelled, fingerprint, rough)
-    return grow(close_in(fit, error) if error else fit, GENERAL)
+    return grow(close_in(fit, error) if error else fit, SMOOTH if rough.field else GENERAL)
 
 
 def _seek_rival(fit: Fit, start: Alignment) -> Fit:
@@ -61,7 +70,9 @@ def _seek_rival(fit: Fit, start: Alignment) -> Fit:
     It must also hold where `start` does, or a large clone could take over the alignment.
     """
     held = fit.surfaces.centres[fit.under(start).strengths() > 0]
-    peaks = sorted(find_warps(fit.levelled, fit.fingerprint, start), key=lambda peak: -peak.score)
+    peaks = sorted(
+        find_warps(fit.levelled, fit.fingerprint, start), key=lambda peak: (peak.log_p, -peak.score)
+    )
     for peak in peaks[:2]:
         if peak.log_p < math.log(0.01) and fit.coverage < _WIDE:
             rival = _grown(fit.levelled, fit.fingerprint, peak.alignment, 0)

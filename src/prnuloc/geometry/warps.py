@@ -7,8 +7,9 @@ import numpy as np
 
 from prnuloc.compute import for_bands, parallel_map, vector_kernel
 from prnuloc.geometry.alignment import Alignment
+from prnuloc.geometry.beam import likeliest_warp
 from prnuloc.geometry.correlation import emphasise
-from prnuloc.geometry.families import GENERAL, SIMILARITY, Family
+from prnuloc.geometry.families import FIELD_MODES, GENERAL, MODE_SPREADS, SIMILARITY, SMOOTH, Family
 from prnuloc.geometry.resampling import corners, shrink, whole
 from prnuloc.geometry.shifts import Peak
 from prnuloc.geometry.tiles import Surfaces
@@ -25,13 +26,16 @@ _BLOCKS = ((15, 1), (10, 3))
 """For local searches: a block's side in tiles, and how many blocks."""
 _ZOOMS, _TILTS = range(-15, 6), range(-7, 8)
 """For stabilisation, in steps at the frame's ends: at 1080p, a zoom of up to 2% and half a degree."""
-_FAMILIES = 2 + sum(count for _, count in _BLOCKS)
+_CORNER_SPREAD = 0.006
+"""Of the longer side: how far a corner is expected to move."""
+_FIELD_SHIFT = 1.5
+_FAMILIES = 4 + sum(count for _, count in _BLOCKS)
 _AT_ONCE = 5
 """Surfaces that are added in one pass."""
 
 
 def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -> list[Peak]:
-    """The best of the warps of the whole frame, and the best affine ones of its richest parts."""
+    """The best warps of the whole frame, the best smooth field, and the best affine warps of rich parts."""
     factor = min(max(math.sqrt(_WORKING_PIXELS / levelled.size), _COARSEST), 1, 1.2 / base.scale)
     small = shrink(levelled, factor)
     pattern = emphasise(shrink(base.project(fingerprint), factor), base.scale * factor)
@@ -52,6 +56,10 @@ def find_warps(levelled: np.ndarray, fingerprint: np.ndarray, base: Alignment) -
     peaks = [
         peak(float(scores.max()), scores.size, basis @ warps[which] * amounts[amount], GENERAL),
         peak(*_best_similarity(surfaces), SIMILARITY),
+    ]
+    peaks += [
+        peak(*likeliest_warp(surfaces, _perspective_prior(points, small.shape)), Family("any")),
+        peak(*likeliest_warp(surfaces, _field_prior(base.node_weights(points / factor))), SMOOTH),
     ]
     for side, count in _BLOCKS:
         blocks = _richest_blocks(surfaces, side, count)
@@ -93,6 +101,21 @@ def _whole_frame_warps(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.n
 
 _EDGES = ((0, 1), (1, 0)), ((2, 3), (1, 0)), ((0, 3), (0, 1)), ((1, 2), (0, 1))
 """Two corners, and the axis along which they draw together."""
+
+
+def _perspective_prior(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """For `likeliest_warp`: each corner moves on its own, and points bunch up a little between them."""
+    x, y = (2 * points / shape[::-1] - 1).T
+    aspect = shape[1] / shape[0]
+    terms = [np.ones_like(x), x, y, x * y, 0.7 * aspect * (x * x - 1), 0.7 / aspect * (y * y - 1)]
+    return _CORNER_SPREAD * max(shape) / 2 * np.transpose(terms)
+
+
+def _field_prior(node_weights: np.ndarray) -> np.ndarray:
+    """For `likeliest_warp`: a smooth field, and a small shift of the whole."""
+    return np.column_stack(
+        [node_weights @ FIELD_MODES.T * MODE_SPREADS, np.full(len(node_weights), _FIELD_SHIFT)]
+    )
 
 
 def _richest_blocks(surfaces: Surfaces, side: int, count: int) -> list[np.ndarray]:

@@ -5,7 +5,8 @@ from its source by what saving it cost, and no more. So a window counts as far a
 
 - its sides agree at every frequency, which lines and periodic patterns cannot do;
 - their difference is as small as the photo's JPEG rounding;
-- its pixels could show noise: they are not flat, not next to stark edges, and not of a few greys only.
+- its pixels could show noise: they are not flat, not a clean ramp, not next to stark edges, and not of a few
+  greys only.
 
 The strength is the score that eight windows of a crop reach: about 64 px square, or a stroke 40 px wide.
 """
@@ -25,6 +26,8 @@ _FLAT, _STARK = 0.05, 400.0
 """Local energies of the detail between which noise can show."""
 _DRAWN, _ROUNDED = 0.22, 0.7
 """A third of a drawn window lies within this share of its spread, give or take this many grey levels."""
+_RAMP = 0.07
+"""Grey levels a pixel by which a window must run against its own slope. Faint noise gives twice that."""
 _LOSS = {False: 0.0004, True: 0.0015}
 """The share of its power that blending costs a copy, without and with resampling."""
 _TOLERANCE = 2.3
@@ -113,7 +116,18 @@ def _photographic(grey: np.ndarray, energy: np.ndarray) -> np.ndarray:
     third = samples.shape[-1] // 3
     narrowest = (samples[..., third:] - samples[..., :-third]).min(-1)
     variety = (narrowest + _ROUNDED) / (samples.std(-1) + _ROUNDED)
-    return _windows(noisy).mean((-2, -1)) / (1 + (_DRAWN / variety) ** 4)
+    return _windows(noisy).mean((-2, -1)) / (1 + (_DRAWN / variety) ** 4) * _uneven(grey)
+
+
+def _uneven(grey: np.ndarray) -> np.ndarray:
+    """How far each window goes up and down, as noise does.
+
+    A clean ramp, such as the halo that tone mapping draws on a clipped area, only climbs. Rounding cuts it
+    into steps that are as fine as noise, and the same wherever the slope is.
+    """
+    steps = (np.diff(_windows(grey), axis=axis) for axis in (-2, -1))
+    against = sum(np.abs(step).mean((-2, -1)) - np.abs(step.mean((-2, -1))) for step in steps) / 2
+    return 1 - 1 / (1 + (against / _RAMP) ** 4)
 
 
 def _windows(planes: np.ndarray) -> np.ndarray:
