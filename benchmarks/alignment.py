@@ -1,11 +1,12 @@
 """How well changes of geometry are undone, how rarely other cameras match, and how long it takes.
 
-    PRNULOC_TEST_DATA=... python benchmarks/alignment.py [recovery] [strangers] [time]
+    PRNULOC_TEST_DATA=... python benchmarks/alignment.py [recovery] [strangers] [time] [--models FOLDER]
 
 The changes are those of transforms.py, seeded, and re-saved as JPEG at quality 92.
 """
 
 import argparse
+import json
 import os
 import sys
 import time
@@ -23,6 +24,7 @@ from benchmarks.transforms import FULL_SEARCH, TRANSFORMS, resized
 from prnuloc.evaluation.scores import region_f1
 from prnuloc.geometry.correlation import levelled_residual
 from prnuloc.geometry.settling import settle
+from prnuloc.geometry.wording import dimensions
 from prnuloc.imaging.reading import read_photo
 from prnuloc.noise.residual import analyse
 from prnuloc.simulation.camera import resave
@@ -31,18 +33,15 @@ from tests.naive.residual import plain_residual
 CAMERAS = Path(os.environ.get("PRNULOC_TEST_DATA", "")) / "cameras"
 STRONG = 500
 """The PCE from which a photo takes part in `recovery`."""
+STRANGERS = 520
+BODIES = {"nikon-d70-a": "nikon-d70-b", "nikon-d70-b": "nikon-d70-a"}
 
 
 @cache
-def model(name: str) -> prnuloc.CameraModel:
+def model(name: str, folder: Path | None) -> prnuloc.CameraModel:
+    if folder:
+        return prnuloc.CameraModel.load(folder / f"{name}.prnu")
     return prnuloc.enroll(CAMERAS / name / "reference")
-
-
-@cache
-def quarter(name: str) -> prnuloc.CameraModel:
-    return replace(
-        model(name), fingerprint=model(name).fingerprint[:540, :960].copy(), references=(), totals=None
-    )
 
 
 @cache
@@ -51,13 +50,18 @@ def photos() -> list[tuple[str, np.ndarray]]:
 
 
 @cache
-def strong_photos() -> list[tuple[str, np.ndarray]]:
-    return [one for one in photos() if prnuloc.identify(one[1], model(one[0]), search="quick").pce >= STRONG]
+def strong_photos(models: Path | None) -> list[tuple[str, np.ndarray]]:
+    return [
+        one
+        for one in photos()
+        if prnuloc.identify(one[1], model(one[0], models), search="none").pce >= STRONG
+    ]
 
 
-def pasted(name: str, pixels: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The photo with 500 x 380 px of another camera's near its centre, and the mask as an image."""
-    donors = [other for camera, other in strong_photos() if camera != name]
+def pasted(
+    pixels: np.ndarray, donors: list[np.ndarray], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The photo with 500 x 380 px of a donor near its centre, and the mask as an image."""
     top, left = rng.integers(250, 450), rng.integers(450, 970)
     mask = np.zeros_like(pixels)
     mask[top : top + 380, left : left + 500] = 255
@@ -68,21 +72,23 @@ def recovery(options: argparse.Namespace) -> None:
     """Each case is examined untouched and with a paste."""
     print("| change | cases | matched | untouched but tampered | paste: F1 of 0.7 or more | median F1 |")
     print("|---|--:|--:|--:|--:|--:|")
+    strong = strong_photos(options.models)
     kinds = {"none": lambda image, _: image} | TRANSFORMS | FULL_SEARCH
     for number, (kind, change) in enumerate(kinds.items()):
         if not (options.kinds in kind if options.kinds else kind not in FULL_SEARCH):
             continue
         rows, rng = [], np.random.default_rng([options.seed, number])
-        for case in rng.permutation(len(strong_photos()))[: options.cases]:
-            name, pixels = strong_photos()[case]
-            forged, mask = pasted(name, pixels, rng)
+        for case in rng.permutation(len(strong))[: options.cases]:
+            name, pixels = strong[case]
+            forged, mask = pasted(pixels, [other for camera, other in strong if camera != name], rng)
             blank, truth, *versions = (
                 change(image, np.random.default_rng([options.seed, number, case]))
                 for image in (0 * mask, mask, pixels, forged)
             )
             search = "full" if kind in FULL_SEARCH else "auto"
             untouched, edited = (
-                prnuloc.localize(resave(one, 92), model(name), search=search) for one in versions
+                prnuloc.localize(resave(one, 92), model(name, options.models), search=search)
+                for one in versions
             )
             f1 = region_f1((truth.astype(int) - blank)[..., 0] > 127, edited.mask)
             rows.append((untouched.match.matched, untouched.verdict == "tampered", f1 >= 0.7, f1))
@@ -95,38 +101,65 @@ def recovery(options: argparse.Namespace) -> None:
 
 def strangers(options: argparse.Namespace) -> None:
     """The default search. Under a cautious p-value, at most a share p of the pairs falls below p."""
-    names, rng = sorted(path.name for path in CAMERAS.iterdir()), np.random.default_rng(options.seed)
-    bodies = {"nikon-d70-a": "nikon-d70-b", "nikon-d70-b": "nikon-d70-a"}
-    twins = [
-        (read_photo(path).pixels, bodies[a]) for a in bodies for path in sorted((CAMERAS / a).glob("*/*"))
+    lines = options.log.read_text().splitlines() if options.log and options.log.exists() else []
+    records = [json.loads(line) for line in lines]
+    for number, pair in list(enumerate(_stranger_pairs(options.seed)))[len(records) : options.pairs]:
+        records.append(_try_stranger(*pair, options.models, np.random.default_rng([options.seed, number])))
+        if options.log:
+            with options.log.open("a") as log:
+                print(json.dumps(records[-1]), file=log)
+    print("| photos | pairs | matched | highest PCE | p < 0.5 | p < 0.1 | p < 0.01 | lowest p |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for title in [*sorted({record["row"] for record in records}), "all"]:
+        rows = [
+            [one[key] for key in ("matched", "pce", "p")] for one in records if title in (one["row"], "all")
+        ]
+        matched, pce, p = np.transpose(rows)
+        below = " | ".join(str(np.sum(p < level)) for level in (0.5, 0.1, 0.01))
+        print(f"| {title} | {len(p)} | {matched.sum():.0f} | {pce.max():.1f} | {below} | {p.min():.2g} |")
+
+
+def _stranger_pairs(seed: int) -> list[tuple[Path, str, bool, bool]]:
+    """Photo, camera, whether the photo is changed, and whether both are cut to a quarter; shuffled.
+
+    Each photo of the two D70 bodies meets the other body, whole and cut. To save time, most others are cut.
+    """
+    rng, paths = np.random.default_rng(seed), sorted(CAMERAS.glob("*/*/*"))
+    twins = [(path, BODIES[path.parts[-3]]) for path in paths if path.parts[-3] in BODIES]
+    names = sorted({path.parts[-3] for path in paths})
+    others = [
+        (path, name)
+        for path in paths
+        for name in names
+        if name != path.parts[-3] and (path, name) not in twins
     ]
-    others = [(pixels, b) for a, pixels in photos() for b in names if a != b]
-    changes = list(TRANSFORMS.values())
-    runs = {
-        "two bodies of one model": (twins, False),
-        "two bodies of one model, changed": (twins, True),
-        "other cameras": (others, False),
-        "other cameras, changed": (others, True),
+    pairs = [(*twin, changed, cut) for twin in twins for changed in (False, True) for cut in (False, True)]
+    for count, index in enumerate(rng.permutation(len(others))[: STRANGERS - len(pairs)]):
+        pairs.append((*others[index], count % 2 == 1, count % 9 > 0))
+    return [pairs[index] for index in rng.permutation(len(pairs))]
+
+
+def _try_stranger(
+    path: Path, name: str, changed: bool, cut: bool, models: Path | None, rng: np.random.Generator
+) -> dict:
+    pixels, camera = read_photo(path).pixels, model(name, models)
+    if cut:  # The same part of both, so that what cameras share stays in step.
+        top, left = 536 * rng.integers(2), 960 * rng.integers(2)
+        part = np.s_[top : top + 540, left : left + 960]
+        pixels = np.ascontiguousarray(pixels[part])
+        camera = replace(camera, fingerprint=camera.fingerprint[part].copy(), references=(), totals=None)
+    kind = str(rng.choice(list(TRANSFORMS))) if changed else "none"
+    match = prnuloc.identify(resave(TRANSFORMS[kind](pixels, rng), 92) if changed else pixels, camera)
+    row = "two bodies of one model" if BODIES.get(path.parts[-3]) == name else "other cameras"
+    return {
+        "row": f"{row}, {dimensions(camera.shape)}",
+        "photo": "/".join(path.parts[-3:]),
+        "camera": name,
+        "change": kind,
+        "matched": match.matched,
+        "pce": match.pce,
+        "p": match.p_value,
     }
-    print("| photos | pairs | matched | highest PCE | p < 0.1 | p < 0.01 | lowest p |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for title, (pairs, changed) in runs.items():
-        matches = []
-        for case in rng.permutation(len(pairs))[: options.pairs]:
-            pixels, camera = pairs[case]
-            fingerprint = model(camera)
-            if options.quarter and pairs is others:
-                pixels, fingerprint = pixels[:540, :960], quarter(camera)
-            questioned = resave(changes[case % len(changes)](pixels, rng), 92) if changed else pixels
-            matches.append(prnuloc.identify(questioned, fingerprint))
-            if matches[-1].p_value < 0.01:
-                print(f"{title} {case}, {camera}: {matches[-1]}", file=sys.stderr)
-        p = np.array([match.p_value for match in matches])
-        print(
-            f"| {title} | {len(p)} | {sum(m.matched for m in matches)} | {max(m.pce for m in matches):.1f} "
-            f"| {np.sum(p < 0.1)} | {np.sum(p < 0.01)} | {p.min():.2g} |",
-            flush=True,
-        )
 
 
 def times(options: argparse.Namespace) -> None:
@@ -137,16 +170,16 @@ def times(options: argparse.Namespace) -> None:
         call()
         return options.clock() - start
 
-    (name, own), (_, foreign) = strong_photos()[0], strong_photos()[-1]
-    rng = np.random.default_rng(0)
+    (name, own), *_, (_, foreign) = strong_photos(options.models)
+    small, rng = model(name, options.models), np.random.default_rng(0)
     large = prnuloc.CameraModel.from_fingerprint(rng.standard_normal((3000, 4000), np.float32))
-    analysis, aligned = analyse(own), prnuloc.identify(own, model(name)).alignment
+    analysis, aligned = analyse(own), prnuloc.identify(own, small).alignment
 
     def check() -> None:
-        settle(levelled_residual(analysis), model(name).fingerprint, aligned)
+        settle(levelled_residual(analysis), small.fingerprint, aligned)
 
     print("| sensor | work | B |\n|---|---|--:|")
-    for camera, photo in ((model(name), foreign), (large, np.tile(foreign, (3, 3, 1))[:3000, :4000])):
+    for camera, photo in ((small, foreign), (large, np.tile(foreign, (3, 3, 1))[:3000, :4000])):
         calls: dict[str, Callable[[], object]] = {
             "no match, the sensor's size": partial(prnuloc.identify, photo, camera),
             "no match, 0.4x": partial(prnuloc.identify, resized(photo, 0.4), camera),
@@ -169,8 +202,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help="all of them by default")
     parser.add_argument("--cases", type=int, default=8, help="for each kind of change")
     parser.add_argument("--kinds", default="", help="only changes with this in their name, such as 15°")
-    parser.add_argument("--pairs", type=int, help="at most, for each row of strangers")
-    parser.add_argument("--quarter", action="store_true", help="quicker: other cameras at 960 x 540 px")
+    parser.add_argument("--models", type=Path, help="a folder of CAMERA.prnu, to use instead of enrolling")
+    parser.add_argument("--pairs", type=int, help="of strangers, at most; 0 only sums up the log")
+    parser.add_argument("--log", type=Path, help="a line for each pair of strangers; a rerun goes on from it")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--cpu",

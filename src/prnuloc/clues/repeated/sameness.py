@@ -26,7 +26,7 @@ _FLAT, _STARK = 0.05, 400.0
 """Local energies of the detail between which noise can show."""
 _DRAWN, _ROUNDED = 0.22, 0.7
 """A third of a drawn window lies within this share of its spread, give or take this many grey levels."""
-_RAMP = 0.07
+_RAMP = 0.06
 """Grey levels a pixel by which a window must run against its own slope. Faint noise gives twice that."""
 _LOSS = {False: 0.0004, True: 0.0015}
 """The share of its power that blending costs a copy, without and with resampling."""
@@ -125,9 +125,9 @@ def _uneven(grey: np.ndarray) -> np.ndarray:
     A clean ramp, such as the halo that tone mapping draws on a clipped area, only climbs. Rounding cuts it
     into steps that are as fine as noise, and the same wherever the slope is.
     """
-    steps = (np.diff(_windows(grey), axis=axis) for axis in (-2, -1))
-    against = sum(np.abs(step).mean((-2, -1)) - np.abs(step.mean((-2, -1))) for step in steps) / 2
-    return 1 - 1 / (1 + (against / _RAMP) ** 4)
+    steps = (np.diff(grey, axis=axis, append=grey.take([-1], axis)) for axis in (0, 1))
+    against = sum(cv2.blur(np.abs(step), (9, 9)) - np.abs(cv2.blur(step, (9, 9))) for step in steps) / 2
+    return 1 - 1 / (1 + (_windows(against).mean((-2, -1)) / _RAMP) ** 4)
 
 
 def _windows(planes: np.ndarray) -> np.ndarray:
