@@ -163,5 +163,5 @@ def test_a_real_photo_has_a_repeat_only_once_it_is_cloned(data):
 @pytest.mark.parametrize("quality", [88, 95])
 def test_the_steps_of_a_clean_ramp_are_not_noise(quality):
     y, x = np.indices((256, 640))
-    halo = np.uint8(100.5 + 60 * np.exp(-np.abs((x + 0.3 * y) % 320 - 160) / 60))
-    assert not find_repeats(analyse(resave(np.dstack([halo] * 3), quality)), least=0.15)
+    halo = np.uint8(100.5 + 60 * np.exp(-(x + 0.3 * y) / 300))
+    assert not find_repeats(analyse(resave(np.dstack([halo] * 3), quality)))

@@ -26,8 +26,8 @@ _FLAT, _STARK = 0.05, 400.0
 """Local energies of the detail between which noise can show."""
 _DRAWN, _ROUNDED = 0.22, 0.7
 """A third of a drawn window lies within this share of its spread, give or take this many grey levels."""
-_RAMP = 0.06
-"""Grey levels a pixel by which a window must run against its own slope. Faint noise gives twice that."""
+_RAMP = 0.21
+"""How much a clean ramp varies across its slope after JPEG, at most. Noise of one grey level doubles it."""
 _LOSS = {False: 0.0004, True: 0.0015}
 """The share of its power that blending costs a copy, without and with resampling."""
 _TOLERANCE = 2.3
@@ -120,14 +120,13 @@ def _photographic(grey: np.ndarray, energy: np.ndarray) -> np.ndarray:
 
 
 def _uneven(grey: np.ndarray) -> np.ndarray:
-    """How far each window goes up and down, as noise does.
+    """How far each window varies across its own slope, as noise does.
 
-    A clean ramp, such as the halo that tone mapping draws on a clipped area, only climbs. Rounding cuts it
-    into steps that are as fine as noise, and the same wherever the slope is.
+    A clean ramp, such as the halo that tone mapping draws on a clipped area, varies in one direction only.
+    Rounding cuts it into steps that are as fine as noise, and that repeat wherever the slope does.
     """
-    steps = (np.diff(grey, axis=axis, append=grey.take([-1], axis)) for axis in (0, 1))
-    against = sum(cv2.blur(np.abs(step), (9, 9)) - np.abs(cv2.blur(step, (9, 9))) for step in steps) / 2
-    return 1 - 1 / (1 + (_windows(against).mean((-2, -1)) / _RAMP) ** 4)
+    across = np.sqrt(cv2.cornerMinEigenVal(cv2.GaussianBlur(grey, (7, 7), 1), 9).clip(0))
+    return 1 - 1 / (1 + (_windows(across).mean((-2, -1)) / _RAMP) ** 6)
 
 
 def _windows(planes: np.ndarray) -> np.ndarray:
