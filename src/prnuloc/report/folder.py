@@ -79,11 +79,9 @@ def render_files(
     result: Result, photo: Photo, camera: CameraModel, record: Record, *, indexed: bool
 ) -> dict[str, bytes]:
     """The files by name. The record comes last and holds the SHA-256 of the others."""
-    makers = {
-        MASK: lambda: encode_png(result.mask * np.uint8(255)),
-        PROBABILITY: lambda: encode_png(cv2.convertScaleAbs(result.probability, alpha=255)),
-        REPORT: lambda: report_page(result, photo, camera, record, indexed=indexed),
-    }
-    files = dict(zip(makers, parallel_map(lambda make: make(), makers.values()), strict=True))
+    planes = {MASK: result.mask.view(np.uint8), PROBABILITY: result.probability}
+    encoded = parallel_map(lambda plane: encode_png(cv2.convertScaleAbs(plane, alpha=255)), planes.values())
+    files = dict(zip(planes, encoded, strict=True))
+    files[REPORT] = report_page(result, photo, camera, record, indexed=indexed)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     return files | {RECORD: encode_checked(record | {"files": hashes})}

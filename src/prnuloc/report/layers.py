@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from prnuloc.compute import parallel_map
 from prnuloc.imaging.orientation import turned_shape, upright
 from prnuloc.imaging.photo import Photo
 from prnuloc.imaging.writing import as_bytes, encode_jpeg, encode_png
@@ -63,7 +64,8 @@ def draw_layers(result: Result, photo: Photo) -> Layers:
     masks = {"outside": result.outside, "doubtful": result.doubtful_mask, "tampered": result.mask}
     if result.match.matched:
         masks = {"cannot-tell": ~(result.assessable | marked | result.outside), **masks}
-    areas = {name: path for name, mask in masks.items() if (path := outline(mask, matrix))}
+    paths = parallel_map(lambda mask: outline(mask, matrix), masks.values())
+    areas = {name: path for name, path in zip(masks, paths, strict=True) if path}
 
     regions = (*result.regions, *result.doubtful)
     boxes = [region.box for region in regions]

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from prnuloc.blocks import HALF_CELL
-from prnuloc.compute import for_bands, kernel, vector_kernel
+from prnuloc.compute import for_bands, vector_kernel
 from prnuloc.paper.regions.labelled import ROW, START, STOP, Superpixels
 from prnuloc.settings import CELL
 
 _PLANES = 7
 """Fixed, so that the compiler unrolls the loops over planes."""
-_LANES = 16
-"""Empty windows fill up to a multiple of this, so that the loop over windows is all vector code."""
+_LANES = 64
+"""Neighbouring cells' windows fill a multiple of this, so that the loop over them is all vector code."""
 _TILE = 144
 """Side in cells of the tiles that are summed at a time, so that their totals stay in the cache."""
 
@@ -46,8 +46,9 @@ class OrientedWindows:
         unlikeness = np.square(superpixels.elongations()[:, None] - self._elongations).sum(axis=2)
         labels = superpixels.at_cells
         chosen, overlap = np.empty((2, *labels.shape), np.int32)
-        padded = np.pad(self.spans, ((0, -len(self.spans) % _LANES), (0, 0), (0, 0)))
-        firsts, lasts = np.ascontiguousarray(padded.T)
+        lanes = -(-len(self.spans) // _LANES) * _LANES
+        spans = np.concatenate([self.spans + cell * CELL for cell in range(_LANES)])[:lanes]
+        firsts, lasts = np.ascontiguousarray(spans.T, np.float32)
         _choose(labels, runs, starts, firsts, lasts, unlikeness, chosen, overlap)
         return chosen, overlap
 
@@ -78,7 +79,7 @@ def _spans(scale: int, aspect: int, angle: float, reach: int) -> np.ndarray:
     return np.column_stack([first, first + inside.sum(axis=1)]).astype(np.int32)
 
 
-@kernel
+@vector_kernel
 def _choose(
     labels: np.ndarray,
     runs: np.ndarray,
@@ -89,27 +90,32 @@ def _choose(
     chosen: np.ndarray,
     overlap: np.ndarray,
 ) -> None:
-    """Intersect each of a superpixel's runs with all windows, whose spans are held as rows x windows."""
-    lines, lanes = firsts.shape
-    shared = np.empty(lanes, np.int32)
+    """Intersect each of a superpixel's runs with all windows of a few of its cells in a row.
+
+    Their spans are held as rows x (cells · windows), from the first cell's centre.
+    """
+    (lines, lanes), windows = firsts.shape, unlikeness.shape[1]
+    shared = np.empty(lanes, np.float32)
     for row in range(labels.shape[0]):
-        for column in range(labels.shape[1]):
-            label, top = labels[row, column], row * CELL + HALF_CELL - lines // 2
-            centre = column * CELL + HALF_CELL
-            for window in range(lanes):
-                shared[window] = 0
+        top, left, right = row * CELL + HALF_CELL - lines // 2, 0, 0
+        while right < labels.shape[1]:
+            left, label = right, labels[row, right]
+            while right < min(left + lanes // windows, labels.shape[1]) and labels[row, right] == label:
+                right += 1
+            shared[:], centre = 0, left * CELL + HALF_CELL
             for run in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
                 line = np.uint64(runs[run, ROW] - top)
                 if line < np.uint64(lines):
-                    start, stop = np.int32(runs[run, START] - centre), np.int32(runs[run, STOP] - centre)
-                    for window in range(lanes):
-                        first = max(firsts[line, window], start)
-                        shared[window] += max(min(lasts[line, window], stop), first) - first
-            best = 0
-            for window in range(unlikeness.shape[1]):
-                if (shared[window], unlikeness[label, best]) > (shared[best], unlikeness[label, window]):
-                    best = window
-            chosen[row, column], overlap[row, column] = best, shared[best]
+                    start, stop = np.float32(runs[run, START] - centre), np.float32(runs[run, STOP] - centre)
+                    for k in range(lanes):
+                        common = min(lasts[line, k], stop) - max(firsts[line, k], start)
+                        shared[k] += max(common, np.float32(0))
+            for column in range(left, right):
+                best, at = 0, (column - left) * windows
+                for k in range(windows):
+                    if (shared[at + k], unlikeness[label, best]) > (shared[at + best], unlikeness[label, k]):
+                        best = k
+                chosen[row, column], overlap[row, column] = best, shared[at + best]
 
 
 @vector_kernel
