@@ -1,10 +1,12 @@
 """Time and peak memory of the API and the commands, as Markdown.
 
-    python benchmarks/speed.py [--photos CAMERA_FOLDER ...] [--write]
-    python benchmarks/speed.py --size 12 --row enroll "localize st"
+    python benchmarks/speed.py [--write]
+    python benchmarks/speed.py --photos CAMERA_FOLDER ... [--write]
+    python benchmarks/speed.py --photos 12 --row enroll "localize st"
 
-Simulated photos are kept in --cache with their camera models. A camera's folder holds its photos in
-reference/ and pristine/. This process imports nothing heavy, since a child's peak memory starts from its own.
+A camera's folder holds its photos in reference/ and pristine/, and may hold its model as camera.prnu. Inputs
+are made once and kept in --cache. This process imports nothing heavy, since a child's peak memory starts from
+its own.
 """
 
 import argparse
@@ -24,17 +26,19 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGE, HEADING = ROOT / "docs" / "speed.md", "## Measurements\n"
 SIZES = {"0.3": (480, 640), "2": (1080, 1920), "12": (3000, 4000), "50": (6120, 8160)}
 """Height and width by megapixels."""
-_MAIN = ("B", "residual", "enroll", "group", "identify", "localize learned")
+_MAIN = ("B", "read", "enroll", "group", "identify", "localize learned", "report")
 _METHODS = ("st", "sg", "so+ms", "slic+ms", "ers+ms", "eg-etps+mo+ms")
-ROWS = {
-    "0.3": (),
-    "2": (*_MAIN, *(f"localize {method}" for method in _METHODS), "fuse learned", "report", "evaluate"),
-    "12": _MAIN,
-    "50": ("residual", "localize learned"),
-}
-"""What is measured at each size unless rows are named."""
-_REAL_ROWS = ("B", "enroll", "identify", "localize learned")
-_PER_PHOTO = ("enroll", "group")
+_ALL = (
+    *_MAIN,
+    *(f"localize {method}" for method in _METHODS),
+    *("residual", "validate", "inspect", "verify", "verify --rerun", "evaluate"),
+    *("fuse learned", "superpixels etps"),
+)
+_SMALL_MEGAPIXELS = 3
+"""Larger photos get only the main rows, unless rows are named."""
+_PER_PHOTO = {"enroll": "reference", "group": "reference", "validate": "few"}
+"""The rows whose times are divided by the photos in a subfolder."""
+_DEFAULT = "localize learned"
 
 
 class Figures(NamedTuple):
@@ -53,26 +57,40 @@ class Bench:
     def command(self, row: str, source: str) -> Figures | None:
         """A whole command, or None if the row has none."""
         folder, (verb, _, method) = self.folder(source), row.partition(" ")
-        photo = next(folder.glob("questioned.*")), "--camera", folder / "camera.prnu"
+        model = folder / "camera.prnu"
+        photo = next(folder.glob("questioned.*")), "--camera", model
+        if verb == "verify":
+            with tempfile.TemporaryDirectory() as results:
+                self._python("-m", "prnuloc", "localize", *photo, "-o", results)
+                return self.prnuloc("verify", results, *method.split())
         arguments = {
-            "enroll": (folder / "reference",),
-            "group": (folder / "reference", "--min-photos", 1000),
-            "identify": photo,
-            "localize": (*photo, "--method", method),
-            "evaluate": (folder / "dataset", "--method", "learned"),
+            "enroll": ("enroll", folder / "reference"),
+            "validate": ("enroll", folder / "few", "--validate"),
+            "group": ("group", folder / "reference", "--min-photos", 1000),
+            "inspect": ("inspect", model),
+            "identify": ("identify", *photo),
+            "localize": ("localize", *photo, "--method", method),
+            "evaluate": ("evaluate", folder / "dataset", "--method", "learned"),
         }.get(verb)
-        return arguments and self._per_photo(row, source, self.prnuloc(verb, *arguments))
+        return arguments and self._per_photo(row, source, self.prnuloc(*arguments))
+
+    def about(self, source: str) -> dict:
+        """The source's title and megapixels."""
+        return json.loads((self.folder(source) / "about.json").read_text())
 
     def prnuloc(self, verb: str, *arguments: object, **variables: str) -> Figures:
         """Run a command with a fresh output folder."""
         with tempfile.TemporaryDirectory() as scratch:
-            output = () if verb in ("--help", "identify", "compile") else ("-o", Path(scratch, "out"))
+            output = (
+                ("-o", Path(scratch, "out")) if verb in ("enroll", "group", "localize", "evaluate") else ()
+            )
             return self._python("-m", "prnuloc", verb, *arguments, *output, **variables)[0]
 
     def _prepare(self, source: str) -> Path:
         name = "{}x{}".format(*SIZES[source]) if source in SIZES else Path(source).resolve().name
         given = SIZES.get(source, [Path(source).resolve()])
-        self._python("-m", "benchmarks.speed_inputs", self._scratch / name, *given)
+        if not (self._scratch / name / "about.json").exists():
+            self._python("-m", "benchmarks.speed_inputs", self._scratch / name, *given)
         return self._scratch / name
 
     def _time_api(self, row: str, source: str, threads: int | None = None) -> Figures:
@@ -81,7 +99,7 @@ class Bench:
         return self._per_photo(row, source, whole._replace(**json.loads(output)))
 
     def _per_photo(self, row: str, source: str, figures: Figures) -> Figures:
-        photos = len(list((self.folder(source) / "reference").iterdir())) if row in _PER_PHOTO else 1
+        photos = len(list((self.folder(source) / _PER_PHOTO[row]).iterdir())) if row in _PER_PHOTO else 1
         return figures._replace(seconds=figures.seconds / photos, cpu=figures.cpu / photos)
 
     def _python(
@@ -105,8 +123,7 @@ class Bench:
 
 
 def table(bench: Bench, source: str, rows: tuple[str, ...]) -> Iterator[str]:
-    folder = bench.folder(source)
-    yield f"### {(folder / 'title.txt').read_text()}\n"
+    yield f"### {bench.about(source)['title']}\n"
     yield "| | API, s | in B | CPU, s | command, s | MB |\n|---|--:|--:|--:|--:|--:|"
     for row in rows:
         api, command = bench.api(row, source), bench.command(row, source)
@@ -117,21 +134,24 @@ def table(bench: Bench, source: str, rows: tuple[str, ...]) -> Iterator[str]:
     yield ""
 
 
-def overall(bench: Bench, sizes: list[str], *, cold: bool) -> Iterator[str]:
+def overall(bench: Bench, sources: list[str], *, cold: bool) -> Iterator[str]:
     def per_pixel(row: str, size: str) -> float:
-        return bench.api(row, size).seconds / (SIZES[size][0] * SIZES[size][1])
+        return bench.api(row, size).seconds / bench.about(size)["megapixels"]
 
-    default = "localize learned"
-    start_up = min(filter(None, (bench.command(default, "0.3") for _ in range(3))))
+    start_up = min(filter(None, (bench.command(_DEFAULT, "0.3") for _ in range(3))))
     yield "### Start-up and scaling\n\n| | |\n|---|--:|"
     yield f"| `prnuloc --help` | {min(bench.prnuloc('--help') for _ in range(3)).seconds:.2f} s |"
-    yield f"| start-up of `localize` | {start_up.seconds - bench.api(default, '0.3').seconds:.2f} s |"
-    for row in ("residual", default) if {"2", "50"} <= set(sizes) else ():
+    yield f"| start-up of `localize` | {start_up.seconds - bench.api(_DEFAULT, '0.3').seconds:.2f} s |"
+    for row in ("residual", _DEFAULT) if sources else ():
         growth = per_pixel(row, "50") / per_pixel(row, "2")
-        yield f"| `{row}`: time a pixel at 50 MP over that at 2 MP | {growth:.2f} |"
-    if "12" in sizes and bench.threads > 1:
-        gain = bench.api(default, "12", 1).seconds / bench.api(default, "12").seconds
-        yield f"| `{default}` at 12 MP: speed with {bench.threads} threads over that with one | {gain:.2f} |"
+        yield f"| `{row}`: time for a pixel at 50 MP over that at 2 MP, simulated | {growth:.2f} |"
+        seconds, _, megabytes = bench.api(row, "50")
+        yield f"| `{row}` at 50 MP | {seconds:.1f} s, {megabytes:.0f} MB |"
+    large = [source for source in sources if bench.about(source)["megapixels"] > _SMALL_MEGAPIXELS]
+    for row in ("enroll", _DEFAULT) if large and bench.threads > 1 else ():
+        gain = bench.api(row, large[0], 1).seconds / bench.api(row, large[0]).seconds
+        size = f"{bench.about(large[0])['megapixels']:.0f} MP"
+        yield f"| `{row}` at {size}: speed with {bench.threads} threads over that with one | {gain:.2f} |"
     if cold:
         with tempfile.TemporaryDirectory() as empty:
             yield f"| `prnuloc compile` | {bench.prnuloc('compile', NUMBA_CACHE_DIR=empty).seconds:.0f} s |"
@@ -143,21 +163,20 @@ def measurements(options: argparse.Namespace) -> Iterator[str]:
         f"Threads: {bench.threads}. Python {platform.python_version()} on {platform.machine()} with "
         f"{os.cpu_count()} cores, whose load was {os.getloadavg()[0]:.1f} at the start.\n"
     )
-    if not options.row:
-        bench.prnuloc("compile")
-    for source in (*options.size, *options.photos):
-        if rows := tuple(options.row or ROWS.get(source, _REAL_ROWS)):
-            yield from table(bench, source, rows)
-    yield from overall(bench, [] if options.row else options.size, cold=options.cold)
+    bench.prnuloc("compile")
+    for source in options.photos:
+        small = bench.about(source)["megapixels"] <= _SMALL_MEGAPIXELS
+        yield from table(bench, source, tuple(options.row or (_ALL if small else _MAIN)))
+    yield from overall(bench, [] if options.row else options.photos, cold=options.cold)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--size", nargs="*", choices=SIZES, default=list(SIZES), help="megapixels")
-    parser.add_argument("--photos", nargs="+", default=[], metavar="CAMERA_FOLDER", help="of real photos")
-    parser.add_argument("--row", nargs="+", metavar="ROW", help=f"such as {', '.join(ROWS['2'])}")
+    sources = f"cameras' folders, or the megapixels of simulated photos: {', '.join(SIZES)}"
+    parser.add_argument("--photos", nargs="+", default=["2", "12"], metavar="SOURCE", help=sources)
+    parser.add_argument("--row", nargs="+", metavar="ROW", help=f"such as {', '.join(_ALL)}")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--cold", action="store_true", help="also time compiling, which adds a minute")
     parser.add_argument("--cache", type=Path, default=ROOT / "build" / "speed", help="for inputs and models")
@@ -166,9 +185,9 @@ def main() -> None:
     for line in measurements(options):
         print(line, flush=True)
         lines.append(line)
-    if options.write:
-        text = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
-        PAGE.write_text("\n".join([text + HEADING, *lines, ""]), encoding="utf-8")
+        if options.write:  # A run that is stopped leaves what it has measured.
+            text = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
+            PAGE.write_text("\n".join([text + HEADING, *lines, ""]), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,22 +16,35 @@ import numpy as np
 
 import prnuloc
 from prnuloc.blocks import grid_shape
+from prnuloc.cli import run
 from prnuloc.imaging.reading import read_photo
 from prnuloc.settings import SCALES
 
-_REPEAT_SECONDS = 1.0
+_REPEAT_SECONDS = 0.6
 
 
 def call_of(row: str, folder: Path) -> Callable[[], object]:
-    """What to time. Like B, it starts from decoded pixels, except for enroll, group and evaluate."""
+    """What to time. Like B, it starts from decoded pixels, unless reading files is part of the task."""
     verb, _, method = row.partition(" ")
+    photo, model = next(folder.glob("questioned.*")), folder / "camera.prnu"
+    if verb == "read":
+        return lambda: read_photo(photo)
+    if verb == "inspect":
+        return lambda: prnuloc.CameraModel.load(model).summary()
+    if verb == "validate":
+        return lambda: prnuloc.validate(prnuloc.enroll(folder / "few"), folder / "few")
+    if verb == "verify":
+        results = TemporaryDirectory()
+        with redirect_stdout(sys.stderr):
+            run(["localize", str(photo), "--camera", str(model), "-o", results.name])
+        return lambda: prnuloc.verify(results.name, rerun=bool(method))
     if verb == "enroll":
         return lambda: prnuloc.enroll(folder / "reference")
     if verb == "group":
         return lambda: prnuloc.group(folder / "reference")
     if verb == "evaluate":
         return _in_scratch(lambda out: prnuloc.evaluate(folder / "dataset", out, methods=["learned"]))
-    pixels = read_photo(next(folder.glob("questioned.*"))).pixels
+    pixels = read_photo(photo).pixels
     if verb == "B":
         from tests.naive.residual import plain_residual
 
@@ -40,21 +54,24 @@ def call_of(row: str, folder: Path) -> Callable[[], object]:
     if verb == "fuse":
         maps = _maps(folder)
         return lambda: prnuloc.fuse(maps, pixels, method=method).mask_at(0.5)
-    camera = prnuloc.CameraModel.load(folder / "camera.prnu")
+    if verb == "superpixels":
+        return lambda: prnuloc.superpixels(pixels, pixels.shape[0] * pixels.shape[1] // 64**2, method)
+    camera = prnuloc.CameraModel.load(model)
     if verb == "identify":
         return lambda: prnuloc.identify(pixels, camera)
     if verb == "localize":
         return lambda: prnuloc.localize(pixels, camera, method=method)
-    result = prnuloc.localize(pixels, camera)
-    return _in_scratch(lambda out: prnuloc.write_report(result, pixels, camera, out))
+    read = read_photo(photo)
+    result = prnuloc.localize(read, camera)
+    return _in_scratch(lambda out: prnuloc.write_report(result, read, camera, out))
 
 
 def _in_scratch(call: Callable[[Path], object]) -> Callable[[], object]:
-    def run() -> object:
+    def once() -> object:
         with TemporaryDirectory() as scratch:
             return call(Path(scratch, "out"))
 
-    return run
+    return once
 
 
 def _maps(folder: Path) -> list[np.ndarray]:

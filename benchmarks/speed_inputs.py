@@ -4,6 +4,7 @@ python -m benchmarks.speed_inputs FOLDER HEIGHT WIDTH     simulated
 python -m benchmarks.speed_inputs FOLDER CAMERA_FOLDER    real
 """
 
+import json
 import os
 import shutil
 import sys
@@ -15,64 +16,73 @@ import prnuloc
 from prnuloc.compute import for_bands
 from prnuloc.decision import Shape
 from prnuloc.imaging.discovery import find_photos
+from prnuloc.imaging.reading import read_photo
 from prnuloc.imaging.writing import as_bytes, encode_jpeg, encode_png
 from prnuloc.simulation.camera import SimulatedCamera
 from prnuloc.simulation.scenes import random_scene
 
-_REAL_REFERENCES = 6
+_FEW = 2
+"""References to validate."""
 _SCENE = (1080, 1920)
 _SEED = 2020
-_LAST = "dataset/camera/tampered-realistic/hard-0.jpg"
-"""The photo that is written last."""
 
 
 def simulate(folder: Path, shape: Shape) -> None:
-    """Fill `folder` with reference/, questioned.jpg, dataset/ and camera.prnu, if they are missing."""
-    if not (folder / _LAST).exists():
-        _write_photos(folder, shape)
-    _link(_enrol(folder, "Simulated JPEG"), folder / "dataset" / "camera" / "camera.prnu")
+    """Write references, and a questioned photo with an edit."""
+    for number in range(_references(shape)):
+        scene = _scene(shape, number) if number % 2 else np.full((*shape, 3), 150 + 5 * number, np.uint8)
+        _write(folder / "reference" / f"{number}.jpg", encode_jpeg(_shoot(scene, number), 95))
+    scene, edit = _scene(shape, 100), _edit(shape)
+    pixels = _shoot(scene, 100)
+    pixels[edit] = _shoot(scene[edit][:, ::-1], 101)
+    _write(folder / "questioned.jpg", encode_jpeg(pixels, 95))
+    _complete(folder, "Simulated JPEG", pixels)
 
 
 def borrow(folder: Path, camera: Path) -> None:
-    """Copy some of a real camera's references, and one other photo."""
-    (folder / "reference").mkdir(parents=True, exist_ok=True)
-    for photo in find_photos(camera / "reference")[:_REAL_REFERENCES]:
-        shutil.copyfile(photo, folder / "reference" / photo.name)
+    """Copy a real camera's first references, its first other photo, and its model if it has one."""
     photo = find_photos(camera / "pristine")[0]
-    shutil.copyfile(photo, folder / f"questioned{photo.suffix}")
-    _enrol(folder, f"{camera.name}, {photo.suffix[1:].upper()}")
+    pixels = as_bytes(read_photo(photo).pixels).copy()
+    for reference in find_photos(camera / "reference")[: _references(pixels.shape)]:
+        _write(folder / "reference" / reference.name, reference.read_bytes())
+    _write(folder / f"questioned{photo.suffix}", photo.read_bytes())
+    if (camera / "camera.prnu").exists():
+        shutil.copyfile(camera / "camera.prnu", folder / "camera.prnu")
+    edit = _edit(pixels.shape)
+    pixels[edit] = pixels[edit][:, ::-1]
+    _complete(folder, f"{camera.name}, {photo.suffix[1:].upper().replace('JPG', 'JPEG')}", pixels)
 
 
-def _enrol(folder: Path, name: str) -> Path:
-    model, sources = folder / "camera.prnu", Path(prnuloc.__file__).parent.rglob("*.py")
-    if not model.exists() or model.stat().st_mtime < max(path.stat().st_mtime for path in sources):
-        camera = prnuloc.enroll(folder / "reference")
-        height, width = camera.shape
-        (folder / "title.txt").write_text(f"{name}, {height * width / 1e6:.2g} MP ({width} x {height})")
-        camera.save(model, overwrite=True)
-    return model
+def _references(shape: tuple[int, ...]) -> int:
+    return 10 if shape[0] * shape[1] < 5e6 else 4 if shape[0] * shape[1] < 2e7 else 2
 
 
-def _write_photos(folder: Path, shape: Shape) -> None:
-    height, width = shape
-    for number in range(10 if height * width < 5e6 else 4 if height * width < 2e7 else 2):
-        scene = _scene(shape, number) if number % 2 else np.full((*shape, 3), 150 + 5 * number, np.uint8)
-        _write(folder / "reference" / f"{number}.jpg", encode_jpeg(_shoot(scene, number), 95))
-    scene = _scene(shape, 100)
-    pixels, edit = _shoot(scene, 100), np.s_[height // 12 : height // 3, width // 2 : 3 * width // 4]
-    pixels[edit] = _shoot(scene[edit][:, ::-1], 101)
-    truth = np.zeros(shape, bool)
-    truth[edit] = True
-    _write(folder / "questioned.jpg", encode_jpeg(pixels, 95))
-    _write(folder / "dataset" / "camera" / "ground-truth" / "hard-0.png", encode_png(truth))
-    _link(folder / "questioned.jpg", folder / _LAST)
+def _edit(shape: tuple[int, ...]) -> tuple[slice, slice]:
+    return np.s_[shape[0] // 12 : shape[0] // 3, shape[1] // 2 : 3 * shape[1] // 4]
+
+
+def _complete(folder: Path, name: str, edited: np.ndarray) -> None:
+    """Add camera.prnu, few/, dataset/ and lastly about.json."""
+    model, dataset, (height, width) = folder / "camera.prnu", folder / "dataset" / "camera", edited.shape[:2]
+    if not model.exists():
+        prnuloc.enroll(folder / "reference").save(model)
+    for reference in find_photos(folder / "reference")[:_FEW]:
+        _link(reference, folder / "few" / reference.name)
+    truth = np.zeros((height, width), bool)
+    truth[_edit(truth.shape)] = True
+    _write(dataset / "ground-truth" / "hard-0.png", encode_png(truth))
+    _write(dataset / "tampered-realistic" / "hard-0.jpg", encode_jpeg(edited, 95))
+    _link(model, dataset / "camera.prnu")
+    title = f"{name}, {truth.size / 1e6:.2g} MP ({width} x {height})"
+    (folder / "about.json").write_text(json.dumps({"title": title, "megapixels": truth.size / 1e6}))
 
 
 def _scene(shape: Shape, number: int) -> np.ndarray:
-    """A large scene repeats a smaller one, so that every size has as much detail per pixel."""
-    tile = min(shape[0], _SCENE[0]), min(shape[1], _SCENE[1])
-    scene = as_bytes(random_scene(tile, np.random.default_rng([_SEED, number])))
-    return np.pad(scene, ((0, shape[0] - tile[0]), (0, shape[1] - tile[1]), (0, 0)), "symmetric")
+    """A large scene is a mosaic of different ones, so that every size has as much detail per pixel."""
+    tile, rng = (min(shape[0], _SCENE[0]), min(shape[1], _SCENE[1])), np.random.default_rng([_SEED, number])
+    rows, columns = (range(0, length, side) for length, side in zip(shape, tile, strict=True))
+    mosaic = np.vstack([np.hstack([as_bytes(random_scene(tile, rng)) for _ in columns]) for _ in rows])
+    return mosaic[: shape[0], : shape[1]]
 
 
 def _shoot(scene: np.ndarray, number: int) -> np.ndarray:
