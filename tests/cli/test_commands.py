@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from prnuloc.cli import run
+from prnuloc.cli.application import finish_compiling
 from prnuloc.imaging.writing import encode_png
 from prnuloc.settings import MultiScaleSettings, Settings, WindowSettings
 
@@ -191,6 +192,28 @@ with progress_bars():
 """)
     first, second = (subprocess.run([sys.executable, "script.py"], capture_output=True).stderr for _ in "12")
     assert first.startswith(b"Compiling") and second == b""
+
+
+def test_the_default_method_starts_without_the_slow_parts_of_scipy():
+    code = """
+import sys
+from prnuloc.cli import run
+assert run(["localize", "questioned.jpg", "--camera", "camera.prnu", "-o", "quick"]) == 0
+assert not {"scipy.linalg", "scipy.fft", "scipy.special"} & set(sys.modules)
+import scipy.linalg
+"""
+    finished = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("verb", "compiled", "rehearsals"), [("enroll", True, 1), ("enroll", False, 0), ("compile", True, 0)]
+)
+def test_a_command_that_compiles_leaves_nothing_for_later_ones(verb, compiled, rehearsals, monkeypatch):
+    calls = []
+    monkeypatch.setattr("prnuloc.cli.application.has_compiled", lambda: compiled)
+    monkeypatch.setattr("prnuloc.rehearsal.rehearse", calls.append)
+    assert finish_compiling([verb]) == 0 and len(calls) == rehearsals
 
 
 def test_bars_in_a_terminal_leave_json_on_stdout_alone():

@@ -35,11 +35,11 @@ def main() -> None:
         gc.set_threshold(200_000)  # Start-up makes many objects and no garbage.
         import logging
 
-        from prnuloc.cli.application import execute
+        from prnuloc.cli.application import execute, finish_compiling
 
         if not os.environ.get("PRNULOC_DEBUG"):
             logging.disable()  # Libraries, Dask above all, log tracebacks of failures that they also raise.
-        status = execute(sys.argv[1:], interrupted=lambda: pressed)
+        status = execute(sys.argv[1:], interrupted=lambda: pressed) or finish_compiling(sys.argv[1:])
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     except KeyboardInterrupt:
         pressed = True

@@ -9,7 +9,7 @@ from typing import get_args
 
 from cyclopts import App, ArgumentCollection, CycloptsError, Parameter
 
-from prnuloc.cli.terminal import complain
+from prnuloc.cli.terminal import complain, has_compiled, note
 from prnuloc.errors import SettingsError, as_failure
 
 _COMMANDS = {
@@ -40,6 +40,18 @@ def execute(arguments: Sequence[str], interrupted: Callable[[], bool] = lambda: 
         if not interrupted():
             complain(str(as_failure(error)))
         return _FAILURE
+
+
+def finish_compiling(arguments: Sequence[str]) -> int:
+    """If a command had to compile, compile all that later ones may need. Returns an exit status."""
+    if not has_compiled() or arguments[0] == "compile":
+        return 0
+    from prnuloc.compute import uncached
+
+    if uncached:
+        return 0
+    note("Done. Compiling the rest, so that no later command has to.")
+    return execute(["compile"])
 
 
 def _refuse_fractions(_: App, __: Sequence[str], arguments: ArgumentCollection) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prnuloc import compute
 from prnuloc.cli.options import Common, Output, Overwrite
-from prnuloc.cli.terminal import has_compiled, note, print_json, progress_bars, say
+from prnuloc.cli.terminal import print_json, progress_bars, say
 from prnuloc.errors import OutputError
 
 
@@ -38,9 +38,6 @@ def demo(
         say(f"  The marked area agrees with the true edit with an F1 score of {outcome.f1:.2f}.")
         say(f"Result beside the truth: {files['comparison']}")
         say(f"Report: {files['report']}")
-    if has_compiled() and not compute.uncached:
-        note("Compiling the rest, so that no later command has to.")
-        compile_kernels()
 
 
 def compile_kernels() -> None:

@@ -135,4 +135,4 @@ def has_compiled() -> bool:
 
 @cache
 def _note_compilation() -> None:
-    note("Compiling for this machine, which takes up to a minute. `prnuloc compile` does it once for all.")
+    note("Compiling for this machine, which takes about a minute, once.")
