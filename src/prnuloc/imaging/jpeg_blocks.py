@@ -179,7 +179,7 @@ def _skip_units(
             k, known = max(first, 1), nonzero[unit] if first else 0
             while k <= last and not empty:
                 if first == 0:
-                    leap = np.int64(tables[block, 1, np.uint64(2**_SHORT + (peek(at) >> (16 - _LEAP)))])
+                    leap = int(np.int64(tables[block, 1, np.uint64(2**_SHORT + (peek(at) >> 16 - _LEAP))]))
                     if leap and k + (leap & (_ENDS - 1)) <= last:
                         at, k = at + (leap >> 8), k + (leap & (_ENDS - 1))
                         if leap & _ENDS:
