@@ -53,3 +53,14 @@ def test_a_reference_s_scene_cannot_vouch_for_another_camera(own, other):
 def test_distant_settings_are_flagged(own, model, metadata, flags):
     camera = replace(model, references=tuple(replace(r, iso=100, focal_length=5.0) for r in model.references))
     assert list(identify(Photo(own.photo(), metadata=metadata), camera).flags) == flags
+
+
+def test_the_grain_of_a_surface_in_one_reference_is_no_match(make_device):
+    device, rng = make_device(11, (480, 640), 5), np.random.default_rng(0)
+    grain = cv2.GaussianBlur(rng.standard_normal((480, 640), np.float32), (3, 3), 0.7)[..., None]
+    camera = enroll([(device.references[0] + 3 * grain).clip(0, 255), *device.references[1:]])
+    stranger = np.float32(140 + 1.3 * grain + rng.normal(0, 3, grain.shape))[50:250, 60:330]
+    match = identify(stranger, camera, search="quick")
+    assert not match.matched
+    assert match.p_value > 0.01
+    assert "array 1" in match.flags["shared-scene"]

@@ -59,7 +59,7 @@ def test_crop_and_resize_are_found_to_a_fraction_of_a_pixel(own, model, scale, c
     match = identify(edit(own.photo(), box, scale, code), model)
     assert match.matched
     assert match.alignment.orientation == code
-    assert match.alignment.box == pytest.approx(box, abs=0.4 / min(scale, 1))
+    assert match.alignment.box == pytest.approx(box, abs=0.3 / min(scale, 1))
     assert match.alignment.scale == pytest.approx(scale, rel=0.005)
 
 

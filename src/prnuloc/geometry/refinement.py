@@ -221,7 +221,8 @@ def grow(fit: Fit, family: Family) -> Fit:
         before, fit = fit, fit.under(climb.result(family))
         settled = not fit.noticeable(2 * climb.moves, before.strengths(climb.moves))
         if settled or not fit.shows_somewhere or fit.score < before.score + 0.1:
-            return max(before, fit, key=lambda one: one.score)
+            # Between pixels the fingerprint is blurred, which flatters the score by a little.
+            return fit if fit.score > 0.97 * before.score else before
     return fit
 
 
@@ -243,8 +244,8 @@ def simplify(fit: Fit, start: Alignment) -> Alignment:
     unmoved = [] if start.warped else [(0, start)]
     for size, simpler in [*plain, *unmoved, *fitted]:
         misses = (simpler.to_sensor(points) - targets) @ np.linalg.inv(found.slope).T
-        loss = information @ np.square(misses).sum(1)
-        if loss < 8 + 2.5 * (GENERAL.size - size) or not fit.noticeable(1.5 * misses, strengths):
+        loss, strictness = information @ np.square(misses).sum(1), 1.5 if simpler.resized else 1
+        if loss < 8 + 2.5 * (GENERAL.size - size) or not fit.noticeable(strictness * misses, strengths):
             return simpler
     return found
 

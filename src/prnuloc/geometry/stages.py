@@ -23,12 +23,12 @@ _WHOLE_SCALES = 0.2, 4.0
 _ASPECT_TOLERANCE = 0.02
 _STRAIGHTENING, _ANY_TILT = math.radians(5.2), math.radians(15.2)
 
-_BUDGET, _FULL_BUDGET = 250.0, 8000.0
-"""Fourier transforms of the whole fingerprint for all sweeps. 60 take about as long as a plain residual."""
-_WARPS_COST = 105.0
+_BUDGET, _FULL_BUDGET = 320.0, 8000.0
+"""Fourier transforms of the whole fingerprint for all sweeps. 80 take about as long as a plain residual."""
+_WARPS_COST = 130.0
 _SMALL_FRAME = 6e5
 """Pixels. Smaller frames get the budget of this one."""
-_CARE: dict[tuple[int, ...], float] = {(1,): 1.0, (6, 8): 0.72, (3, 2, 4): 0.5, (5, 7): 0.5}
+_CARE: dict[tuple[int, ...], float] = {(1, 2): 1.0, (6, 8): 0.76, (3, 4): 0.55, (5, 7): 0.5}
 """Orientations that agree in shape, and their relative resolution in the default search."""
 
 

@@ -1,5 +1,7 @@
 """Checks of a questioned photo against the references: is it one of them, and was it shot like them?"""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from prnuloc.camera.model import CameraModel
@@ -9,6 +11,8 @@ from prnuloc.geometry.alignment import Alignment
 from prnuloc.imaging.photo import Photo
 
 _COPY_MARGIN = 0.05
+_ALONE = 4.2
+"""Standard deviations that the best of some dozen references reaches by chance in 1 of 3,000 photos."""
 _ISO_RATIO = 4.0
 """Two stops."""
 _FOCAL_RATIO = 1.25
@@ -31,29 +35,51 @@ def refuse_reference(photo: Photo, camera: CameraModel) -> None:
             )
 
 
-def refuse_copy(photo: Photo, residual: np.ndarray, alignment: Alignment, camera: CameraModel) -> None:
-    """Raise `PhotoError` if the photo is a turned, cropped, re-saved or edited copy of a reference.
+class Echo(NamedTuple):
+    """The reference whose noise a photo follows best.
 
     Two exposures share only the sensor pattern, so a photo correlates with each reference in proportion to
-    that reference's √PCE. A copy shares one reference's random noise too, and stands far above that line.
-    So does a shot of the same scene from the same tripod, which would match whichever camera took it.
+    that reference's √PCE. What stands far above that line is one reference's own noise, or its scene.
     """
+
+    name: str
+    correlation: float
+    """1 for the reference itself."""
+    usual: float
+    """What the other references lead one to expect."""
+    deviation: float
+    """Of the correlation by chance."""
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether a match rests on this reference, as when a search aligns the grain of a wall in both."""
+        return self.correlation > 3 * self.usual + _ALONE * self.deviation
+
+
+def find_echo(residual: np.ndarray, alignment: Alignment, camera: CameraModel) -> Echo | None:
+    """None if there are no references to compare."""
     values = alignment.sample(residual, *sample_points(camera.shape)).astype(np.float64)
     if len(camera.references) < 2 or not values.any():
-        return
+        return None
+    values /= np.abs(values).sum()
     samples = (np.unpackbits(np.frombuffer(one.noise_sample, np.uint8)) for one in camera.references)
     correlations = np.array([2 * (values * bits).sum() for bits in samples]) - values.sum()
-    correlations /= np.abs(values).sum()  # 1 for the reference itself.
     strengths = np.sqrt([max(reference.pce, 1) for reference in camera.references])
     best = int(correlations.argmax())
     slopes = np.sort(np.delete(correlations / strengths, best))
     usual = np.clip(slopes[(len(slopes) - 1) // 2] * strengths[best], 0, 1)
-    chance = 5 * np.sqrt(np.square(values).sum()) / np.abs(values).sum()
-    if is_copy(correlations[best] - chance, usual, _COPY_MARGIN):
-        name = camera.references[best].name
+    return Echo(camera.references[best].name, correlations[best], usual, np.sqrt(np.square(values).sum()))
+
+
+def refuse_copy(photo: Photo, echo: Echo, camera: CameraModel) -> None:
+    """Raise `PhotoError` if the photo is a turned, cropped, re-saved or edited copy of a reference.
+
+    So is a shot of the same scene from the same tripod, which would match whichever camera took it.
+    """
+    if is_copy(np.array(echo.correlation - 5 * echo.deviation), np.array(echo.usual), _COPY_MARGIN):
         raise PhotoError(
-            f"{photo.name}: repeats the noise or the exact scene of {name}, a reference of {camera.name}, "
-            f"and would vouch for itself; move {name} out of the reference folder "
+            f"{photo.name}: repeats the noise or the exact scene of {echo.name}, a reference of "
+            f"{camera.name}, and would vouch for itself; move {echo.name} out of the reference folder "
             "and run `prnuloc enroll` again"
         )
 

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, get_args, overload
 
@@ -21,9 +21,10 @@ from prnuloc.geometry.correlation import (
 from prnuloc.geometry.hints import NO_HINTS, Hints
 from prnuloc.geometry.search import Placement, Subject
 from prnuloc.geometry.wording import dimensions
+from prnuloc.imaging.orientation import TURNS
 from prnuloc.imaging.photo import Photo, PhotoSource
 from prnuloc.imaging.reading import read_photo
-from prnuloc.matching.copies import exif_flags, refuse_copy, refuse_reference
+from prnuloc.matching.copies import exif_flags, find_echo, refuse_copy, refuse_reference
 from prnuloc.noise.residual import Analysis, analyse
 from prnuloc.progress import Progress, silent
 from prnuloc.settings import NoiseSettings, Search
@@ -35,6 +36,10 @@ _SUGGESTIVE = math.log(0.001)
 _SHARED = (
     "The PCE is high, but partly through block patterns that cameras share, "
     "or scene detail in the references; the rest is not significant."
+)
+_SCENE = (
+    "One alignment fits the reference {} and no other, as it would if both show the same surface. "
+    "It was not counted."
 )
 
 
@@ -203,21 +208,25 @@ def _search(
         return one.pce >= threshold(one.trials * cameras)
 
     found: list[Placement] = []
-    searched, matched = [], False
+    searched, matched, flags = [], False, exif_flags(photo, camera)
     for stage, placement in subject.placements(camera.fingerprint, stages, progress):
         searched.append(stage.name)
         if placement is None:
             continue
         if significant(placement):
             placement = subject.settle(camera.fingerprint, placement)
+        matched = significant(placement) and high(placement)
+        if matched and (echo := find_echo(subject.analysis.residual, placement.alignment, camera)):
+            refuse_copy(photo, echo, camera)
+            if placement.trials > len(TURNS) and echo.stands_alone:
+                flags["shared-scene"] = _SCENE.format(echo.name)
+                matched, placement = False, replace(placement, pce=0.0, score=0.0)
         found.append(placement)
-        if matched := significant(placement) and high(placement):
-            refuse_copy(photo, subject.analysis.residual, placement.alignment, camera)
+        if matched:
             break
     best = found[-1] if matched else min(found, key=log_p)
     if log_p(best) > _SUGGESTIVE:
         best = found[0]
-    flags = exif_flags(photo, camera)
     if matched:
         flags |= dict(_cautions(best.alignment, subject.hints))
     elif high(best):
