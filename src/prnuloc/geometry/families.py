@@ -17,8 +17,8 @@ FIELD_MODES = np.kron(_waves, _waves).T
 """Each row moves the nodes, along one axis, in a way of its own."""
 MODE_SPREADS = 0.42 * np.kron(_gains, _gains)
 """The amount of each that is expected. Together they move a place by about 2 px, as stabilisation does."""
-_ROUGHNESS = 0.3
-"""What a fit adds to those, so that a strong pattern can show a finer field."""
+FITTED_SPREADS = np.hypot(MODE_SPREADS, 0.3)
+"""A fit allows more, so that a strong pattern can show a finer field."""
 _SPREAD = 20.0
 """Pixels, in the root mean square over the photo, that any other parameter is expected to account for."""
 
@@ -83,7 +83,7 @@ class Family:
         """How far each parameter is expected to move."""
         spreads = _SPREAD / (np.sqrt(np.square(derivatives).sum(1).mean(0)) + 1e-9)
         if self.field:
-            spreads[-2 * FIELD_NODES**2 :] = np.tile(np.hypot(MODE_SPREADS, _ROUGHNESS), 2)
+            spreads[-2 * FIELD_NODES**2 :] = np.tile(FITTED_SPREADS, 2)
         return spreads
 
     def fit(

@@ -3,10 +3,12 @@
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from prnuloc.geometry.alignment import Alignment
-from prnuloc.geometry.families import GENERAL, SMOOTH
+from prnuloc.geometry.beam import likeliest_warp
+from prnuloc.geometry.families import FIELD_MODES, FITTED_SPREADS, GENERAL, SMOOTH
 from prnuloc.geometry.merged_frames import find_layers, has_layers
 from prnuloc.geometry.nearby import REACH
 from prnuloc.geometry.refinement import Fit, add_field, close_in, grow, simplify
@@ -14,6 +16,10 @@ from prnuloc.geometry.warps import find_warps
 
 _PARTIAL, _WIDE = 0.45, 0.75
 """The `Fit.coverage` below which a search for another warp starts, and at which it ends."""
+_WEAK = 0.6
+"""The share of the pattern's usual strength below which a part may be out of step."""
+_SLACK = 2.5
+"""How much further a weak part is searched than the rest of the field leaves open."""
 
 
 def refine(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, error: float) -> Alignment:
@@ -41,6 +47,7 @@ def settle(
     stiff = fit.under(simplify(fit, fit.alignment if alignment.field else alignment))
     if not (smooth := smooth or add_field(stiff)).outweighs(stiff):
         return _layered(stiff) if layers else stiff.alignment
+    smooth = _revisit_weak_parts(smooth)
     if layers and (merged := _layered(stiff)).layers:
         smooth, stiff = smooth.under(_layered(smooth)), stiff.under(merged)
         return (smooth if smooth.outweighs(stiff) else stiff).alignment
@@ -62,6 +69,20 @@ def _layered(fit: Fit) -> Alignment:
 def _grown(levelled: np.ndarray, fingerprint: np.ndarray, rough: Alignment, error: float) -> Fit:
     fit = Fit.of(levelled, fingerprint, rough)
     return grow(close_in(fit, error) if error else fit, SMOOTH if rough.field else GENERAL)
+
+
+def _revisit_weak_parts(fit: Fit) -> Fit:
+    """Search anew where a field shows little of the pattern: stuck a pixel off, it would look edited."""
+    surfaces, alignment, points = fit.surfaces, fit.alignment, fit.surfaces.centres
+    usual = fit.peaks.sum() / surfaces.variances.sum()
+    scores, deviations = surfaces.pool(fit.peaks, 2)
+    holds = (scores / deviations > _WEAK * usual).reshape(surfaces.grid).view(np.uint8)
+    information = fit.information(usual * cv2.erode(holds, np.ones((3, 3), np.uint8)).ravel())
+    modes = alignment.node_weights(points) @ FIELD_MODES.T * FITTED_SPREADS
+    precision = (modes.T * information) @ modes + np.eye(modes.shape[1])
+    moves = likeliest_warp(surfaces, _SLACK * modes @ np.linalg.inv(np.linalg.cholesky(precision)).T)[2]
+    moved = SMOOTH.fit(alignment, points, alignment.to_sensor(points + moves), surfaces.variances + 1e-30)
+    return max(fit, grow(fit.under(moved), SMOOTH), key=lambda one: one.score)
 
 
 def _seek_rival(fit: Fit, start: Alignment) -> Fit:
