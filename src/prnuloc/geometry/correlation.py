@@ -161,7 +161,7 @@ def correlate_each(photos: Sequence[np.ndarray], fingerprint: np.ndarray) -> lis
                 total += cross_spectrum(cv2.dft(tile), pattern)
         return totals
 
-    totals = sum(for_bands(correlate_band, height, rows), np.zeros(1, np.float32))
+    totals = np.sum(for_bands(correlate_band, height, rows), axis=0)
     return [_judge_origin(cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT)) for total in totals]
 
 

@@ -47,7 +47,7 @@ class Family:
         linear = (
             axes[:8] if self.linear == "any" else [*(pair[self.linear] @ axes[[0, 1, 3, 4]]), *axes[[2, 5]]]
         )
-        field = np.kron(np.eye(2), FIELD_MODES) @ axes[10:] if self.field else []
+        field = np.kron(np.eye(2), FIELD_MODES) @ axes[10:] if self.field else axes[:0]
         return np.array([*linear, *axes[8 : 8 + self.lens], *field])
 
     def parameters(self, alignment: Alignment) -> np.ndarray:
