@@ -1,12 +1,14 @@
 """Train the networks: one set on all licensed cameras, and one without each fold of them.
 
-OUTPUT gets the folders all, without-0 and without-1. Whatever is already in it or in CACHE is kept.
+OUTPUT gets the folders all, without-0 and without-1, and base, from which those three go on.
+Whatever is already in it or in CACHE is kept.
 Afterwards, `python -m training.calibration` fits the test to them.
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -19,11 +21,11 @@ from prnuloc.compute import thread_count
 from training import examples, fusion, networks, pooling, strength
 from training.fit import Loss, fit, on_device
 from training.redrawing import AUTOENCODER, redraw
-from training.sources import CAMERAS, SETS, read_sources
+from training.sources import BASE, CAMERAS, LEFT_OUT, SETS, read_sources
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-_FOLD_EFFORT = 0.55
-"""The sets that only serve to measure are trained less."""
+_STILL_FAST = 0.6
+"""The share of its learning rate at which the base set ends, and the others start."""
 
 
 @dataclass(frozen=True)
@@ -31,43 +33,47 @@ class Recipe:
     network: type[torch.nn.Module]
     fields: tuple[str, ...]
     loss: Loss
+    base_steps: int
     steps: int
     batch: int
     rate: float
 
 
 RECIPES = {
-    "strength": Recipe(networks.Strength, strength.FIELDS, strength.loss, 1000, 12, 3e-3),
-    "pooling": Recipe(networks.Pooling, pooling.FIELDS, pooling.loss, 3600, 8, 1.6e-3),
-    "fusion": Recipe(networks.Fusion, fusion.FIELDS, fusion.loss, 1500, 8, 1e-3),
+    "strength": Recipe(networks.Strength, strength.FIELDS, strength.loss, 500, 700, 12, 3e-3),
+    "pooling": Recipe(networks.Pooling, pooling.FIELDS, pooling.loss, 13_000, 2400, 8, 2e-3),
+    "fusion": Recipe(networks.Fusion, fusion.FIELDS, fusion.loss, 2000, 2000, 8, 1.5e-3),
 }
 
 
 def train(name: str, variant: str, options: argparse.Namespace) -> None:
-    """One network of one of the `SETS`."""
+    """One network of one set."""
     recipe, stored = RECIPES[name], np.load(options.cache / "examples.npy", mmap_mode="c")
-    usable = ~np.isin(stored["camera"], [CAMERAS.index(camera) for camera in SETS[variant]])
+    usable = ~np.isin(stored["camera"], [CAMERAS.index(camera) for camera in LEFT_OUT[variant]])
     chosen = np.flatnonzero(usable & (stored["has_pattern"] | (name != "strength")))
     data = on_device(stored, recipe.fields, chosen, DEVICE)
     if name != "strength":
-        weighed = np.load(options.cache / f"{variant}.npy", mmap_mode="c")
+        weighed = np.load(options.cache / "weighed.npy", mmap_mode="c")
         data |= on_device(weighed, examples.WEIGHED.names, chosen, DEVICE)
-    torch.manual_seed(options.seed)
+    torch.manual_seed(options.seed + (variant != BASE))
     torch.backends.cudnn.benchmark = True
     torch.set_num_threads(max(thread_count() // options.jobs, 1))
-    network, label = recipe.network(), f"{name} {variant}"
-    if options.start:
-        saved = np.load(options.start / f"{name}.npz")
+    network, rate = recipe.network(), recipe.rate * options.batches**0.5
+    start, steps, rates = options.output / BASE, recipe.steps, (rate * _STILL_FAST, 0.0)
+    if variant == BASE:
+        start, steps, rates = options.start, recipe.base_steps, (rate, rate * _STILL_FAST)
+    if start:
+        saved = np.load(start / f"{name}.npz")
         network.load_state_dict({key: torch.from_numpy(value) for key, value in saved.items()})
-    steps = max(round(recipe.steps * options.effort * (_FOLD_EFFORT if SETS[variant] else 1)), 1)
     network = fit(
         network,
         recipe.loss,
         data,
-        steps=steps,
+        steps=max(round(steps * options.effort), 1),
         batch=recipe.batch * options.batches,
-        rate=recipe.rate * options.batches**0.5,
-        label=label,
+        rate=rates[0],
+        last_rate=rates[1],
+        label=f"{name} {variant}",
     )
     state = {key: value.numpy() for key, value in network.state_dict().items()}
     np.savez(options.output / variant / name, **state)
@@ -106,33 +112,34 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="the test data folder, with scenes/ and cameras/")
     parser.add_argument("field", type=Path, help="the field set")
-    parser.add_argument("cache", type=Path, help="a folder for about 4 MB an example")
+    parser.add_argument("cache", type=Path, help="a folder for about 2.5 MB an example")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--examples", type=int, default=3400)
-    parser.add_argument("--redrawn", type=int, default=26, help="photos that the autoencoder redraws")
+    parser.add_argument("--examples", type=int, default=7700)
+    parser.add_argument("--redrawn", type=int, default=62, help="photos that the autoencoder redraws")
     parser.add_argument("--autoencoder", default=AUTOENCODER, help="its name or folder")
-    parser.add_argument("--photos", type=int, default=14, help="the most photos to read of each camera")
+    parser.add_argument("--photos", type=int, default=18, help="the most photos to read of each camera")
     parser.add_argument("--effort", type=float, default=1.0, help="a factor on the number of steps")
     parser.add_argument("--batches", type=int, default=1, help="a factor on their size, for a GPU")
-    parser.add_argument("--start", type=Path, help="go on from the .npz files of an earlier run's set")
+    parser.add_argument("--start", type=Path, help="go on from the base folder of an earlier run")
     parser.add_argument("--jobs", type=int, default=2, help="networks to train side by side")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    for folder in (options.cache, *(options.output / variant for variant in SETS)):
+    for folder in (options.cache, *(options.output / variant for variant in LEFT_OUT)):
         folder.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(0)
     stored = make_examples(options)
-    train_missing([("strength", variant) for variant in SETS], options)
-    for variant in SETS:
-        print(f"Weighing the examples for {variant}", flush=True)
-        model = EvidenceModel.read(options.output / variant)
-        examples.fill(
-            options.cache / f"{variant}.npy",
-            examples.WEIGHED,
-            len(stored),
-            lambda index, model=model: examples.weighed(stored[index], model),
-        )
-    train_missing([*(("pooling", variant) for variant in SETS), ("fusion", "all")], options)
+    train_missing([("strength", BASE)], options)
+    # The base set saw no field camera, so pooling meets the errors that a user's camera will bring.
+    print("Weighing the examples", flush=True)
+    model = EvidenceModel.read(options.output / BASE)
+    examples.fill(
+        options.cache / "weighed.npy",
+        examples.WEIGHED,
+        len(stored),
+        lambda index: examples.weighed(stored[index], model),
+    )
+    train_missing([("pooling", BASE), ("fusion", BASE)], options)
+    train_missing([*product(("strength", "pooling"), SETS), ("fusion", "all")], options)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from prnuloc.settings import CELL
 from prnuloc.standalone.map_network import guide_planes
 from training.forgeries import outline, paint_over, paste
 from training.processing import finish, random_camera, restage, save_again
-from training.sources import Host, Sources, log_uniform, pick, random_window, resize
+from training.sources import ALWAYS, CAMERAS, Host, Sources, log_uniform, pick, random_window, resize
 
 GRID = (112, 144)
 SHAPE = (GRID[0] * CELL, GRID[1] * CELL)
@@ -45,7 +45,7 @@ EXAMPLE = np.dtype(
         ("camera", np.int32),
         ("has_pattern", np.bool_),
         ("features", *_planes(FEATURES)),
-        ("roughness", *_planes(2)),
+        ("roughness", *_planes(BANDS)),
         ("scores", *_planes(BANDS)),
         ("displaced", *_planes(BANDS)),
         ("coverage", np.float16, GRID),
@@ -152,7 +152,9 @@ def _host(sources: Sources, rng: np.random.Generator) -> Host:
 
 
 def _donor(sources: Sources, camera: int, rng: np.random.Generator) -> np.ndarray:
-    """A photo of this camera, or else a scene. Those of a fold's cameras never reach the other fold."""
+    """A photo of this camera, or with -1 of another. Those of a fold's cameras never reach the other fold."""
+    if camera < 0 and rng.random() < 0.15:
+        camera = CAMERAS.index(pick(ALWAYS, rng))
     pixels = pick(sources.cameras[camera] if camera >= 0 else sources.scenes, rng).pixels
     if camera < 0 and rng.random() < 0.25:
         return as_bytes(restage(pixels, SHAPE, rng))

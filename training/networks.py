@@ -15,7 +15,7 @@ from prnuloc.standalone.map_network import SCALES
 class Strength(nn.Module):
     """Cell features -> logs of the expected score in each band, up to a gain, and of its uncertainty."""
 
-    inputs = FEATURES + 2
+    inputs = FEATURES + BANDS
 
     def __init__(self, width: int = 32) -> None:
         super().__init__()
@@ -30,7 +30,11 @@ class Strength(nn.Module):
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         own = functional.relu(self.own(features))
         mixed = functional.relu(self.mix(own + self.near(own)))
-        return self.out(mixed + functional.relu(self.deep(self.far(mixed))))
+        logs = self.out(mixed + functional.relu(self.deep(self.far(mixed))))
+        # Energy that a fingerprint has beyond its usual is noise, which dilutes the pattern.
+        return torch.cat(
+            [logs[:, :BANDS] - 0.25 * functional.relu(features[:, FEATURES:]), logs[:, BANDS:]], 1
+        )
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -48,14 +52,15 @@ class _Residual(nn.Module):
 
 
 class _UNet(nn.Module):
-    """Planes on the cell grid -> log odds of forgery.
+    """Planes on the cell grid -> log odds.
 
     The evidence reaches every level as plain sums, so that no level has to learn to add.
     """
 
-    def __init__(self, inputs: int, evidence: int, widths: tuple[int, ...]) -> None:
+    def __init__(self, inputs: int, evidence: int, outputs: int) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_layer(inputs, widths[0], 1), _Residual(widths[0]))
+        widths = 16, 32, 48, 64, 64
+        self.stem = nn.Sequential(_layer(inputs, widths[0], 1), _Residual(widths[0]), _Residual(widths[0]))
         self.down = nn.ModuleList(_layer(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
         self.sums = nn.ModuleList(nn.Conv2d(evidence, width, 1, bias=False) for width in widths[1:])
         depths = [1] + [2] * (len(widths) - 3) + [3]
@@ -68,7 +73,7 @@ class _UNet(nn.Module):
             nn.Sequential(*(_Residual(width) for _ in range(2 if level else 1)))
             for level, width in enumerate(widths[:-1])
         )
-        self.out = nn.Conv2d(widths[0], 1, 1)
+        self.out = nn.Conv2d(widths[0], outputs, 1)
         nn.init.constant_(self.out.bias, -2.0)
 
     def pooled(self, planes: torch.Tensor, evidence: list[torch.Tensor]) -> torch.Tensor:
@@ -84,12 +89,12 @@ class _UNet(nn.Module):
 
 
 class Pooling(_UNet):
-    """Reads `pooling_inputs`."""
+    """`pooling_inputs` -> that a cell is forged, that its pixels were edited, and that a seam crosses it."""
 
     inputs = 4 + FEATURES
 
     def __init__(self) -> None:
-        super().__init__(self.inputs + 1, 6, (16, 32, 48, 64, 64))
+        super().__init__(self.inputs + 1, 6, 3)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
         score, expected = planes[:, :1], planes[:, 1:2]
@@ -111,12 +116,12 @@ class Pooling(_UNet):
 
 
 class Fusion(_UNet):
-    """Reads seven maps, from -1 to 1, and `guide_planes`."""
+    """Seven maps, from -1 to 1, and `guide_planes` -> that a cell is forged."""
 
     inputs = SCALES + 10
 
     def __init__(self) -> None:
-        super().__init__(self.inputs + SCALES, SCALES, (16, 32, 48, 64, 64))
+        super().__init__(self.inputs + SCALES, SCALES, 1)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
         maps = planes[:, :SCALES]

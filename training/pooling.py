@@ -72,4 +72,9 @@ def loss(network: torch.nn.Module, batch: Planes) -> torch.Tensor:
     offset = 0.12 * torch.randn_like(jitter)  # A large photo's mean cell is not that of a part of it.
     offset[:, :4] = 0
     planes = torch.cat([score, expected, (inputs * jitter + offset)[:, 2:]], 1)
-    return mask_loss(network(planes).float(), truth)
+    forged, *looks = network(planes).float().split(1, 1)
+    # Whether pixels were edited does not depend on the pattern, so these labels teach what seams look like.
+    edited = batch["shares"][:, :EDITS].sum(1, keepdim=True).clamp(max=1)
+    near = functional.avg_pool2d(edited, 3, 1, 1, count_include_pad=False)
+    entropies = map(functional.binary_cross_entropy_with_logits, looks, (edited, 4 * near * (1 - near)))
+    return mask_loss(forged, truth) + sum(map(torch.mul, entropies, (0.4, 1.5)))

@@ -26,6 +26,9 @@ ALWAYS = ("canon-a3300", "canon-s100", "canon-sx260")
 """Every set learns from these, so no error rate is measured on them."""
 CAMERAS = sorted([*ALWAYS, *(name for fold in SETS.values() for name in fold)])
 """Those that are licensed for training."""
+BASE = "base"
+"""The set from which all others go on. It leaves out the cameras of both folds."""
+LEFT_OUT = {BASE: tuple(name for name in CAMERAS if name not in ALWAYS), **SETS}
 
 
 @dataclass(frozen=True, eq=False)

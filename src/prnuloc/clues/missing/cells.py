@@ -53,7 +53,7 @@ class Cells:
     coverage: np.ndarray
     """1 as a rule, falling to 0 where there is no fingerprint or the photo has no noise at all."""
     roughness: np.ndarray
-    """2 x h x w: the log of the fingerprint's local over its usual energy, at low and at high frequencies.
+    """BANDS x h x w: twice the log of the fingerprint's local over its usual energy.
 
     It is high where dark or busy references left their noise in it.
     """
@@ -72,36 +72,27 @@ def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
 
     for_bands(measure, sums.shape[1], 12)
     features, scores, displaced, pattern = np.split(sums, (_PRODUCT, _DISPLACED, _PATTERN))
-    halves = pattern[:3].sum(0), pattern[3:].sum(0)
-    power = halves[0] + halves[1]
+    power = pattern.sum(0)
     coverage = np.sqrt(np.minimum(power / (0.25 * power.mean() + 1e-30), 1))
     # In a cell of one flat colour the residual is only what the filters spill from elsewhere.
     detail = features[DETAIL].sum(0)
     coverage *= detail / (detail + _FLAT)
-    power += 0.01 * power.mean() + 1e-30
-    moved = np.roll(power, -_DISPLACEMENT, axis=1)
 
+    # Each band has its own scale, since lens correction makes the fingerprint's spectrum vary over the frame.
     def normalise(band: int) -> None:
-        energy = features[NOISE][band] + 1e-3
-        scores[band] /= np.sqrt(energy * power)
-        displaced[band] /= np.sqrt(energy * moved)
+        local = cv2.blur(pattern[band], (3, 3))
+        covered = local[::4, ::4][pattern[band, ::4, ::4] > 0]
+        usual = np.median(covered) if covered.size else np.float32(1)
+        pattern[band] = 2 * np.log((local / usual).clip(0.3, 8))
+        own, energy = np.sqrt(np.abs(local) + 0.01 * usual), np.sqrt(features[NOISE][band] + 1e-3)
+        displaced[band] /= energy * np.roll(own, -_DISPLACEMENT, axis=1)
         spread = displaced[band].std() + np.float32(1e-6)
-        scores[band] /= spread
+        scores[band] /= energy * own * spread
         displaced[band] /= spread
 
     for_bands(lambda band, _: normalise(band), BANDS, 1)
     for_bands(lambda start, stop: _standardise(features[:, start:stop]), sums.shape[1], 72)
-    roughness = np.stack([_relative(half) for half in halves])
-    return Cells(
-        features=features, scores=scores, displaced=displaced, coverage=coverage, roughness=roughness
-    )
-
-
-def _relative(energy: np.ndarray) -> np.ndarray:
-    local = cv2.blur(energy, (3, 3))
-    covered = local[::3, ::3][energy[::3, ::3] > 0]
-    usual = np.median(covered) if covered.size else np.float32(1)
-    return 2 * np.log((local / usual).clip(0.3, 8))
+    return Cells(features=features, scores=scores, displaced=displaced, coverage=coverage, roughness=pattern)
 
 
 def log_colour(colour: np.ndarray) -> np.ndarray:
