@@ -115,10 +115,11 @@ def test_another_shot_of_the_camera_is_traced_on_the_sensor(camera, untouched):
     assert grounds_of(result)["pattern-displaced"].source == pytest.approx((120, 241, 401, 480), abs=24)
 
 
-def test_a_donor_is_named(camera, forged):
+@pytest.mark.parametrize("other", ["bystander", "stranger"])
+def test_a_donor_is_named_even_if_another_has_its_name(camera, forged, other):
     donors = [
         replace(prnuloc.CameraModel.from_fingerprint(device.pattern), name=name)
-        for name, device in (("bystander", SimulatedCamera((500, 700), 13)), ("stranger", STRANGER))
+        for name, device in (("stranger", STRANGER), (other, SimulatedCamera((500, 700), 13)))
     ]
     (region,) = prnuloc.localize(forged, camera, donors=donors).regions
     assert [ground.camera for ground in region.grounds if ground.camera] == ["stranger"]

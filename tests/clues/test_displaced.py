@@ -20,8 +20,16 @@ REGION = disc(170, 300, 90)
 def test_a_paste_from_another_shot_is_traced_to_its_place(mapping, orientation, box):
     source = find_source(saved(pasted(shot(), REGION, mapping, shot(1))), REGION, CAMERA.pattern)
     assert (source.orientation, source.box) == (orientation, box) and source.p_value < 1e-9
-    x, y = (mapping @ (170, 300, 1)).astype(int)
-    assert source.moved(CAMERA.pattern, SHAPE)[300, 170] == CAMERA.pattern[y, x]
+
+
+@pytest.mark.parametrize("place", [(0, 0), (1200, 130), (710, 1900), (1700, 2100)])
+def test_a_folded_search_finds_the_same_place(place):
+    sensor = np.random.default_rng(0).normal(0, CAMERA.pattern.std(), (2300, 2800)).astype(np.float32)
+    top, left = place
+    sensor[top : top + SHAPE[0], left : left + SHAPE[1]] = CAMERA.pattern[:, ::-1]
+    plain, folded = (find_source(saved(shot()), REGION, sensor, power=power) for power in (0, 1600))
+    assert folded.box == plain.box == (left + 380, top + 211, left + 559, top + 390)
+    assert folded.orientation == 2 and plain.p_value < folded.p_value < 1e-9
 
 
 @pytest.mark.parametrize("orientation", ORIENTATIONS)
@@ -30,7 +38,12 @@ def test_a_donor_of_any_size_and_orientation_is_named(orientation, window):
     donor = turn_back(np.ascontiguousarray(CAMERA.pattern[window]), orientation)
     source = find_source(saved(shot()), REGION, donor, donor=True)
     assert source.orientation == orientation and source.p_value < 1e-6
-    assert np.array_equal(source.moved(donor, SHAPE)[window], CAMERA.pattern[window])
+    left, top, right, bottom = source.box
+    held = np.zeros(SHAPE, bool)
+    held[211:390, 81:260] = True
+    assert np.array_equal(
+        np.sort(donor[top:bottom, left:right], None), np.sort(CAMERA.pattern[window][held[window]])
+    )
 
 
 @pytest.mark.parametrize("step", [0, 12])

@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from statistics import NormalDist
 
 import cv2
 import numpy as np
 
 from prnuloc.compute import parallel_map
+from prnuloc.decision import Shape
 from prnuloc.geometry.correlation import log_p_value
-from prnuloc.geometry.fourier import fast_shape, spectrum
-from prnuloc.imaging.orientation import turn, turn_back, turned_shape, upright_box
+from prnuloc.geometry.fourier import spectrum
+from prnuloc.imaging.orientation import turn_back
 from prnuloc.noise.residual import Analysis
 
 NEAREST = 24
@@ -18,6 +20,9 @@ NEAREST = 24
 
 _PERIOD = 8
 """Of JPEG blocks, and so of colour filters too."""
+_POWER_A_FOLD = 160.0
+"""Each fold adds its noise. This Σμ² for each leaves a score well above the 7 that proof takes."""
+_LEAST_SIDE = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,18 +33,10 @@ class Source:
     """Left, top, right and bottom edge in the fingerprint's pixels, within its frame."""
     orientation: int
     """The EXIF code of the turn that takes that place to the region."""
-    shift: tuple[int, int]
-    """Down and across: added to a pixel of the photo, it gives that of the turned fingerprint."""
     score: float
     """In standard deviations of the shifts that keep JPEG blocks in step; less if other places match too."""
     p_value: float
     """A bound on the chance that any of the places tried would score as high with an unrelated sensor."""
-
-    def moved(self, fingerprint: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        """The fingerprint as it lies in the region, H x W float32 for a photo's shape. Zero off its frame."""
-        mapping = np.c_[np.eye(2), self.shift[::-1]]
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(turn(fingerprint, self.orientation), mapping, (shape[1], shape[0]), flags=flags)
 
 
 def pattern_weights(residual: np.ndarray, grey: np.ndarray) -> np.ndarray:
@@ -49,7 +46,7 @@ def pattern_weights(residual: np.ndarray, grey: np.ndarray) -> np.ndarray:
 
 
 def find_source(
-    analysis: Analysis, region: np.ndarray, fingerprint: np.ndarray, *, donor: bool = False
+    analysis: Analysis, region: np.ndarray, fingerprint: np.ndarray, *, donor: bool = False, power: float = 0
 ) -> Source | None:
     """The best place for a region (H x W bool), however poor. None if it or the fingerprint holds nothing.
 
@@ -58,14 +55,20 @@ def find_source(
     fingerprint : the photo's own, as it lies in the photo. It is searched plain, mirrored and upside down,
         except within `NEAREST` pixels of the region's own place.
     donor : whether it is another camera's instead, of any size. All places and 8 orientations are searched.
+    power : the Σμ² that the region should show at its source. With enough to spare the fingerprint is folded
+        onto itself, so that one small search covers several parts of it.
     """
     left, top, width, height = cv2.boundingRect(region.astype(np.uint8))
     if not width:
         return None
     window = np.s_[top : top + height, left : left + width]
     weights = pattern_weights(analysis.residual[window], analysis.grey[window]) * region[window]
-    size, codes = fast_shape(fingerprint.shape), range(1, 9 if donor else 5)
-    frame = spectrum(_evened(fingerprint), size)
+    down = max(math.isqrt(int(power / _POWER_A_FOLD)), 1)
+    folds = down, max(int(power / _POWER_A_FOLD / down), 1)
+    periods = np.ceil(np.divide(fingerprint.shape, folds).clip(_LEAST_SIDE) / _PERIOD).astype(int).tolist()
+    size = _PERIOD * cv2.getOptimalDFTSize(periods[0]), _PERIOD * cv2.getOptimalDFTSize(periods[1])
+    evened, codes = _evened(fingerprint), range(1, 9 if donor else 5)
+    frame = spectrum(_folded(evened, size), size)
 
     def search(code: int) -> tuple[float, float, int, int, int]:
         patch = spectrum(_folded(turn_back(weights, code), size), size)
@@ -84,19 +87,32 @@ def find_source(
     trials = len(codes) * size[0] * size[1]
     rival = max(found[-2][0], *(second for _, second, *_ in found))
     score /= max(rival / -NormalDist().inv_cdf(1 / trials), 1)
-    # Shifts wrap around. Take the turn of the wrap that puts the region's middle in the frame.
-    sides = np.array(turned_shape(weights.shape, code))
-    y, x = ((np.array([y, x]) + sides // 2) % size - sides // 2).tolist()
-    rows, columns = fingerprint.shape
-    right, bottom = x + int(sides[1]), y + int(sides[0])
-    turned = upright_box((x, y, right, bottom), (rows, columns), code)
     return Source(
-        box=(max(x, 0), max(y, 0), min(right, columns), min(bottom, rows)),
+        box=_unfolded(turn_back(weights, code), evened, (y, x), size),
         orientation=code,
-        shift=(turned[1] - top, turned[0] - left),
         score=score,
         p_value=math.exp(log_p_value(score, trials)),
     )
+
+
+def _unfolded(patch: np.ndarray, frame: np.ndarray, place: Shape, size: Shape) -> tuple[int, int, int, int]:
+    """Of the places in the frame that wrap or fold onto one, the box where the patch matches best."""
+
+    def overlaps(axis: int) -> list[tuple[slice, slice]]:
+        side, length = patch.shape[axis], frame.shape[axis]
+        starts = range((place[axis] + side - 1) % size[axis] - side + 1, length, size[axis])
+        return [
+            (slice(max(start, 0), min(start + side, length)), slice(max(-start, 0), length - start))
+            for start in starts
+        ]
+
+    (rows, _), (columns, _) = max(
+        product(overlaps(0), overlaps(1)),
+        key=lambda spans: np.einsum(
+            "yx,yx->", frame[spans[0][0], spans[1][0]], patch[spans[0][1], spans[1][1]]
+        ),
+    )
+    return columns.start, rows.start, columns.stop, rows.stop
 
 
 def _take_peak(scores: np.ndarray, y: int, x: int) -> float:

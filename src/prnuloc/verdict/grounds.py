@@ -29,7 +29,7 @@ def lead_grounds(lead: Lead, test: Significance) -> list[Ground]:
     )
     alone, traced = (test.p_value(test.points(one)) for one in (figures._replace(traced=False), figures))
     missing = Ground(kind="pattern-missing", description=description, p_value=alone)
-    return [*(_displaced(name, source, traced) for name, source in lead.sources.items()), missing]
+    return [*(_displaced(name, source, traced) for name, source in lead.sources), missing]
 
 
 def _displaced(donor: str | None, source: Source, p_value: float) -> Ground:

@@ -1,7 +1,7 @@
 """Following up each clue, until every suspect region has its grounds. No method or error rate matters yet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -18,8 +18,8 @@ from prnuloc.verdict.suspects import Suspect
 
 _DECISIVE = np.log(9)
 """The log odds from which one side of a pair is called the copy."""
-_TRACEABLE, _MOST_TRACED = 25.0, 3
-"""A region with a smaller Σμ² could not stand out in a search of the whole sensor."""
+_TRACEABLE, _MOST_TRACED = 45.0, 3
+"""With a smaller Σμ² a region could not stand out on its own sensor. A donor's pattern may be stronger."""
 _TRACED = 1e-5
 """The p-value of such a search from which it names a source."""
 
@@ -46,8 +46,8 @@ class Lead:
     """A suspect region, and where else its pattern was found."""
 
     suspect: Suspect
-    sources: dict[str | None, Source] = field(default_factory=dict)
-    """By the donor's name; None stands for the photo's own camera."""
+    sources: tuple[tuple[str | None, Source], ...] = ()
+    """Each with its donor's name, or None for the photo's own camera."""
 
 
 def tell_copies(repeats: Sequence[Repeat], analysis: Analysis, projected: np.ndarray | None) -> list[Copy]:
@@ -74,21 +74,26 @@ def follow_up(
     donors: Sequence[CameraModel],
 ) -> list[Lead]:
     """Seek each suspect's pattern a few pixels away; and if it is not there, everywhere else."""
-    leads, searches = [], 0
+    grid, leads, searches = survey.grid, [], 0
+    copied = np.zeros(survey.odds.shape, bool)
+    for copy in copies if suspects else ():
+        copied |= grid.shares(copy.patch.full(grid.shape)) > 0.5
     for suspect in suspects:
-        region = survey.grid.pixels(suspect.cells)
+        region = grid.pixels(suspect.cells)
         figures = suspect.figures._replace(nearby=_nearby(analysis, projected, region))
-        lacking = figures.expected >= _TRACEABLE and figures.shown < figures.expected / 3
-        copied = sum(np.count_nonzero(copy.patch.full(region.shape) & region) for copy in copies)
-        sources = {}
-        if lacking and 2 * copied < np.count_nonzero(region) and searches < _MOST_TRACED:
-            searches += 1
-            found = {None: find_source(analysis, region, projected)} | {
-                donor.name: find_source(analysis, region, donor.fingerprint, donor=True) for donor in donors
-            }
-            sources = {
-                name: one for name, one in found.items() if one and one.p_value * len(found) <= _TRACED
-            }
+        found: list[tuple[str | None, Source | None]] = []
+        if (
+            figures.shown < figures.expected / 3
+            and copied[suspect.cells].mean() < 0.5
+            and searches < _MOST_TRACED
+        ):
+            if figures.expected >= _TRACEABLE:
+                found.append((None, find_source(analysis, region, projected, power=figures.expected)))
+            found += [
+                (donor.name, find_source(analysis, region, donor.fingerprint, donor=True)) for donor in donors
+            ]
+            searches += bool(found)
+        sources = tuple((name, one) for name, one in found if one and one.p_value * len(found) <= _TRACED)
         leads.append(
             Lead(suspect=replace(suspect, figures=figures._replace(traced=bool(sources))), sources=sources)
         )
