@@ -55,7 +55,8 @@ class Cells:
     roughness: np.ndarray
     """BANDS x h x w: twice the log of the fingerprint's local over its usual energy.
 
-    It is high where dark or busy references left their noise in it.
+    It is high where dark or busy references left their noise in it. It is smooth, or else a network would
+    learn to favour the single cells whose scores vary most, which only seems to gain signal.
     """
 
 
@@ -83,7 +84,7 @@ def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
         local = cv2.blur(pattern[band], (3, 3))
         covered = local[::4, ::4][pattern[band, ::4, ::4] > 0]
         usual = np.median(covered) if covered.size else np.float32(1)
-        pattern[band] = 2 * np.log((local / usual).clip(0.3, 8))
+        pattern[band] = cv2.GaussianBlur(2 * np.log((local / usual).clip(0.3, 8)), (7, 7), 1.3)
         own, energy = np.sqrt(np.abs(local) + 0.01 * usual), np.sqrt(features[NOISE][band] + 1e-3)
         displaced[band] /= energy * np.roll(own, -_DISPLACEMENT, axis=1)
         spread = displaced[band].std() + np.float32(1e-6)
