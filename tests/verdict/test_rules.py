@@ -69,6 +69,9 @@ def test_the_advice_names_the_weak_side():
     faint = replace(CLEAN, pce=100, smallest_share=0.4)
     assert judge(faint).advice.startswith("The photo")
     assert judge(replace(faint, reference_pce=120)).advice.startswith("Better references")
+    doubtful = (region("pattern-missing"),)
+    assert "The photo" in judge(replace(faint, doubtful=doubtful)).advice
+    assert "untouched photos" in judge(replace(CLEAN, doubtful=doubtful)).advice
 
 
 @given(st.booleans(), st.floats(0, 1), st.floats(0, 1), st.integers(0, 2), st.integers(0, 2))

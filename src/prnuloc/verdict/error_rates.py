@@ -50,7 +50,8 @@ def _own_rates(validation: Validation, strength: float, misses: bool) -> ErrorRa
     ]
     saved = "as they are" if nearest.quality is None else f"saved again at JPEG quality {nearest.quality}"
     return ErrorRates(
-        f"Measured on this camera's own reference photos, {saved}, each left out of the fingerprint in turn.",
+        f"Measured on this camera's own reference photos, {saved}, each left out of the fingerprint in turn. "
+        "Plain references show edits better than busy scenes do.",
         ((_ACCUSED, nearest.tampered, nearest.photos), *map(_missed, edits)),
     )
 

@@ -22,6 +22,7 @@ _BETTER_REFERENCES = (
     "Better references may help. Enrol 20 or more bright, plain photos, such as of an overcast sky, "
     "taken with the same lens, size and mode as this one."
 )
+_CONTROLS = "Examine untouched photos of like scenes from this camera, to see whether they show the same."
 _EITHER = "Ask for the original file, and enrol the camera from 20 or more bright, plain photos."
 
 
@@ -82,12 +83,13 @@ def _tampered(regions: tuple[Region, ...]) -> Judgement:
 
 
 def _nothing_proven(facts: Facts) -> Judgement:
+    faint = facts.smallest_share is None or facts.smallest_share > LARGEST_UNSEEN
     if facts.doubtful:
         return Judgement(
             "inconclusive",
             f"The sensor pattern is weaker than expected in {_count(len(facts.doubtful))}, "
             "but untouched photos show as much too often to call it an edit.",
-            f"Look at what is marked as doubtful. {_weak_side(facts, facts.pce)}",
+            f"Look at what is marked as doubtful. {_weak_side(facts, facts.pce) if faint else _CONTROLS}",
         )
     if facts.noiseless_share >= LARGEST_NOISELESS or facts.blank_share >= LARGEST_UNSEEN:
         return Judgement(
@@ -97,7 +99,7 @@ def _nothing_proven(facts: Facts) -> Judgement:
             "Look at whether the blank area belongs to the scene, and ask for the original file. "
             "To have the rest judged, leave that area out with --leave-out.",
         )
-    if facts.smallest_share is None or facts.smallest_share > LARGEST_UNSEEN:
+    if faint:
         size = (
             "even a very large edit"
             if facts.smallest_edit is None
