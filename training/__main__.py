@@ -41,7 +41,7 @@ class Recipe:
 
 RECIPES = {
     "strength": Recipe(networks.Strength, strength.FIELDS, strength.loss, 500, 700, 12, 3e-3),
-    "pooling": Recipe(networks.Pooling, pooling.FIELDS, pooling.loss, 13_000, 2400, 8, 2e-3),
+    "pooling": Recipe(networks.Pooling, pooling.FIELDS, pooling.loss, 13_000, 6000, 8, 2e-3),
     "fusion": Recipe(networks.Fusion, fusion.FIELDS, fusion.loss, 2000, 2000, 8, 1.5e-3),
 }
 
@@ -60,6 +60,8 @@ def train(name: str, variant: str, options: argparse.Namespace) -> None:
     torch.set_num_threads(max(thread_count() // options.jobs, 1))
     network, rate = recipe.network(), recipe.rate * options.batches**0.5
     start, steps, rates = options.output / BASE, recipe.steps, (rate * _STILL_FAST, 0.0)
+    if name == "pooling" and LEFT_OUT[variant]:
+        steps //= 2  # These sets only serve to measure.
     if variant == BASE:
         start, steps, rates = options.start, recipe.base_steps, (rate, rate * _STILL_FAST)
     if start:
