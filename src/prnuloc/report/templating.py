@@ -1,8 +1,6 @@
 """The templates of the HTML pages."""
 
-import os
 from functools import cache
-from pathlib import Path
 
 import jinja2
 
@@ -16,11 +14,7 @@ def template(name: str) -> jinja2.Template:
 
 @cache
 def _environment() -> jinja2.Environment:
-    compiled = Path(__file__).with_name("__pycache__")
     environment = jinja2.Environment(
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(compiled))
-        if os.access(compiled, os.W_OK)
-        else None,
         loader=jinja2.PackageLoader("prnuloc.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
