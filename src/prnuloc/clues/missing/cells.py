@@ -51,7 +51,7 @@ class Cells:
     displaced: np.ndarray
     """The same with the fingerprint in the wrong place."""
     coverage: np.ndarray
-    """1 as a rule, falling to 0 where there is no fingerprint or the photo has no noise at all."""
+    """1 as a rule, falling to 0 where there is no fingerprint or the photo is clipped or has no noise."""
     roughness: np.ndarray
     """BANDS x h x w: twice the log of the fingerprint's local over its usual energy.
 
@@ -78,6 +78,8 @@ def measure_cells(analysis: Analysis, fingerprint: np.ndarray) -> Cells:
     # In a cell of one flat colour the residual is only what the filters spill from elsewhere.
     detail = features[DETAIL].sum(0)
     coverage *= detail / (detail + _FLAT)
+    # Nor does a clipped sample hold any pattern, though the edge of a highlight rings into it.
+    coverage *= 1 - np.square(np.square(features[CLIPPED] / CELL**2))
 
     # Each band has its own scale, since lens correction makes the fingerprint's spectrum vary over the frame.
     def normalise(band: int) -> None:
