@@ -1,6 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from prnuloc.clues.missing import cells
 from prnuloc.noise.residual import analyse
@@ -36,13 +37,16 @@ def test_kernels_equal_plain_sums(height, width, channels):
     ]:
         np.testing.assert_allclose(found.features[feature], plain, atol=2e-3)
 
-    def scores(pattern):
-        power = (pattern**2).sum(-1)
-        return by_band(noise * pattern) / np.sqrt((by_band(noise**2) + 1e-3) * (power + 0.01 * power.mean()))
+    local = ndimage.uniform_filter(by_band(pattern**2), (1, 3, 3), mode="mirror")
+    local += 0.01 * np.median(local[:, ::4, ::4], (1, 2), keepdims=True)
 
-    displaced = scores(np.roll(pattern, -6, axis=1))
+    def scores(shift):
+        products = by_band(noise * np.roll(pattern, shift, axis=1))
+        return products / np.sqrt((by_band(noise**2) + 1e-3) * np.roll(local, shift, axis=2))
+
+    displaced = scores(-6)
     spread = displaced.std((1, 2), keepdims=True)
-    np.testing.assert_allclose(found.scores, scores(pattern) / spread, atol=2e-3)
+    np.testing.assert_allclose(found.scores, scores(0) / spread, atol=2e-3)
     np.testing.assert_allclose(found.displaced, displaced / spread, atol=2e-3)
 
 
@@ -51,3 +55,18 @@ def test_scores_are_standard_without_the_pattern_and_positive_with_it():
     assert abs(absent.mean()) < 0.03
     assert abs(absent.std() - 1) < 0.05
     assert present.mean((1, 2)).min() > 0.3
+
+
+def test_scores_stay_standard_where_the_fingerprint_has_another_spectrum():
+    analysis, pattern, _ = measured(400, 800, 3)
+    pattern[200:] = ndimage.gaussian_filter(pattern[200:], 0.5)
+    scores = cells.measure_cells(analysis, pattern).scores[..., :80]
+    np.testing.assert_allclose(scores[:, :24].std((1, 2)), scores[:, 26:].std((1, 2)), rtol=0.15)
+
+
+def test_a_clipped_cell_is_expected_to_hold_no_pattern():
+    rng = np.random.default_rng(0)
+    pixels = rng.integers(120, 126, (96, 96, 3), np.uint8)
+    pixels[:, 48:] = rng.integers(253, 256, (96, 48, 3))
+    coverage = cells.measure_cells(analyse(pixels), rng.standard_normal((96, 96), np.float32)).coverage
+    assert coverage[:, :6].min() > 0.9 and coverage[:, 6:].max() == 0
