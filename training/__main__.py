@@ -40,9 +40,9 @@ class Recipe:
 
 
 RECIPES = {
-    "strength": Recipe(networks.Strength, strength.FIELDS, strength.loss, 500, 700, 12, 3e-3),
+    "strength": Recipe(networks.Strength, strength.FIELDS, strength.loss, 300, 700, 12, 3e-3),
     "pooling": Recipe(networks.Pooling, pooling.FIELDS, pooling.loss, 13_000, 6000, 8, 2e-3),
-    "fusion": Recipe(networks.Fusion, fusion.FIELDS, fusion.loss, 2000, 2000, 8, 1.5e-3),
+    "fusion": Recipe(networks.Fusion, fusion.FIELDS, fusion.loss, 2000, 800, 8, 1.5e-3),
 }
 
 
