@@ -39,11 +39,11 @@ def variants(pixels: np.ndarray, camera: CameraModel) -> Iterator[tuple[str, np.
 
     def pooled(evidence: Evidence, means: np.ndarray | None = None) -> np.ndarray:
         return refine(
-            pool(evidence, calibrate(evidence).expected if means is None else means, model)[0], pixels, CELL
+            pool(evidence, calibrate(evidence).expected if means is None else means, model), pixels, CELL
         )
 
     yield "everything", pooled(whole)
-    yield "no refinement of the outline", logistic(pool(whole, expected, model)[0])
+    yield "no refinement of the outline", logistic(pool(whole, expected, model))
     yield "no map of the fingerprint's quality", pooled(gather(cells, model))
     yield "no correction for the photo's traits", pooled(replace(whole, traits=0 * whole.traits))
     yield "no calibration: the enrolment's gain", pooled(whole, prior.gain * whole.predicted)

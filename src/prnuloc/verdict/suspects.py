@@ -9,7 +9,6 @@ import numpy as np
 from prnuloc.clues.missing.calibration import calibrate
 from prnuloc.clues.missing.prior import unevenness, zone_sums
 from prnuloc.clues.missing.survey import Survey
-from prnuloc.clues.outline import logistic
 
 _LINKING_ODDS = -1.0
 """Suspect cells belong to one region if cells of at least these log odds join them, or nearly do."""
@@ -38,11 +37,6 @@ class Figures(NamedTuple):
     """Of the pattern outside all regions."""
     odds: float
     """The network's mean log odds."""
-    core: float
-    edited: float
-    seam: float
-    seam_odds: float
-    outline: int
     nearby: float = 0.0
     """The pattern's highest standard score at a small shift."""
     traced: bool = False
@@ -79,11 +73,6 @@ def find_suspects(survey: Survey) -> list[Suspect]:
         for trait in evidence.traits
     )
     doubt, odds = total(strength**2 * evidence.uncertainty[inside]), total(survey.odds[inside])
-    core, edited = total(survey.odds[inside] ** 2) / (odds + 1e-9), total(survey.looks[0][inside])
-    rim = (inside & ~cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool))[inside]
-    seams = cv2.dilate(survey.looks[1], np.ones((3, 3), np.uint8))[inside]
-    outline = total(rim)
-    seam, seam_odds = (total(rim * plane) / (outline + 1e-9) for plane in (logistic(seams), seams))
     ratio, uneven = power / 2 - shown, unevenness(outside)
     return [
         Suspect(
@@ -98,11 +87,6 @@ def find_suspects(survey: Survey) -> list[Suspect]:
                 contrast=float(np.sqrt(contrast)[label]),
                 photo_unevenness=uneven,
                 odds=float(odds[label] / cells[label]),
-                core=float(core[label]),
-                edited=float(edited[label] / cells[label]),
-                seam=float(seam[label]),
-                seam_odds=float(seam_odds[label]),
-                outline=int(outline[label]),
             ),
         )
         for label in np.argsort(-ratio, kind="stable")[:_MOST]

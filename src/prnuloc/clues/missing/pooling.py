@@ -7,8 +7,8 @@ from prnuloc.clues.missing.calibration import Evidence
 
 
 def pool(evidence: Evidence, expected: np.ndarray, model: EvidenceModel) -> np.ndarray:
-    """3 x h x w log odds: that a cell is forged, that it looks edited, and that a seam crosses it."""
-    return model.run("pooling", pooling_inputs(evidence, expected))
+    """The log odds that each cell is forged, h x w. The network's other outputs only serve to train it."""
+    return model.run("pooling", pooling_inputs(evidence, expected))[0]
 
 
 def pooling_inputs(evidence: Evidence, expected: np.ndarray) -> np.ndarray:

@@ -26,15 +26,12 @@ class Survey:
     expected: np.ndarray
     odds: np.ndarray
     """The log odds that each cell is forged."""
-    looks: np.ndarray
-    """2 x h x w log odds: that it looks edited, whatever its pattern, and that a seam crosses it."""
 
     @classmethod
     def of(cls, evidence: Evidence, grid: CellGrid, model: EvidenceModel) -> "Survey":
         """Calibrate the evidence, and pool it."""
         expected = calibrate(evidence).expected
-        odds = pool(evidence, expected, model)
-        return cls(grid=grid, evidence=evidence, expected=expected, odds=odds[0], looks=odds[1:])
+        return cls(grid=grid, evidence=evidence, expected=expected, odds=pool(evidence, expected, model))
 
     def probability(self, pixels: np.ndarray) -> np.ndarray:
         """That each pixel is forged, H x W float32."""
