@@ -30,7 +30,7 @@ _START = Constants(
 """Where the fit starts. Each is expected to end within a factor of e."""
 _FALSE_WEIGHT = 4
 """In the fit, accusing an untouched region counts this much more than missing a forged one."""
-_CONFIDENCE = 0.8
+_CONFIDENCE = 0.95
 """A p-value is this quantile of the false share, over resamplings of whole cameras."""
 _STRENGTHS, _COMPRESSIONS = (500, 2000, 8000), (0.83,)
 """Where `likeness` divides photos into groups."""

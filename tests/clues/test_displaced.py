@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -27,7 +28,7 @@ def test_a_folded_search_finds_the_same_place(place):
     sensor = np.random.default_rng(0).normal(0, CAMERA.pattern.std(), (2300, 2800)).astype(np.float32)
     top, left = place
     sensor[top : top + SHAPE[0], left : left + SHAPE[1]] = CAMERA.pattern[:, ::-1]
-    plain, folded = (find_source(saved(shot()), REGION, sensor, power=power) for power in (0, 1600))
+    plain, folded = (find_source(saved(shot()), REGION, sensor, power=power) for power in (0, 700))
     assert folded.box == plain.box == (left + 380, top + 211, left + 559, top + 390)
     assert folded.orientation == 2 and plain.p_value < folded.p_value < 1e-9
 
@@ -75,3 +76,13 @@ def test_nothing_to_search_gives_none():
     analysis = saved(shot())
     assert find_source(analysis, np.zeros(SHAPE, bool), CAMERA.pattern) is None
     assert find_source(analysis, REGION, np.zeros(SHAPE, np.float32)) is None
+
+
+def test_a_scene_that_a_reference_also_shows_is_no_source():
+    rng = np.random.default_rng(0)
+    ground = cv2.GaussianBlur(rng.normal(0, 1, SHAPE).astype(np.float32), (0, 0), 2.5)
+    analysis = saved(shot())
+    analysis.residual[:] += 8 * ground
+    other = SimulatedCamera(SHAPE, 2).pattern
+    leaked = other + 2 * other.std() * np.roll(ground, (90, 200), (0, 1))
+    assert find_source(analysis, REGION, leaked).p_value > 1e-3

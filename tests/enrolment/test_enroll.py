@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from prnuloc import enroll, identify
+from prnuloc.enrolment.leave_one_out import check
 from prnuloc.errors import ModelError, PhotoError, SettingsError
 from prnuloc.grouping.merging import Group
 from prnuloc.imaging.orientation import TURNS, turn
 from prnuloc.imaging.writing import encode_jpeg, encode_png
+from prnuloc.noise.residual import analyse
 from prnuloc.settings import NoiseSettings, Settings
 from prnuloc.simulation.camera import resave
 
@@ -57,6 +59,13 @@ def test_turned_references_give_the_same_fingerprint(own, model, codes, sketched
     camera = enroll(list(map(turn, own.references, codes)))
     assert [reference.orientation for reference in camera.references] == codes
     np.testing.assert_array_equal(camera.fingerprint, model.fingerprint)
+
+
+def test_references_that_are_upside_down_alike_do_not_vouch_for_each_other(own, model):
+    mixed = model.fingerprint + np.float32(0.6) * turn(model.fingerprint, 3)
+    upright, turned = (check(analyse(turn(own.references[0], code)), mixed) for code in (1, 3))
+    assert turned.pce > 1000
+    assert (upright.misturn, turned.misturn) == (1, 3)
 
 
 def test_a_square_sensor_has_all_eight_turns(make_device):

@@ -24,6 +24,9 @@ _POWER_A_FOLD = 160.0
 """Each fold adds its noise. This Σμ² for each leaves a score well above the 7 that proof takes."""
 _LEAST_SIDE = 512
 
+_Spans = tuple[slice, slice]
+"""Along one axis: where a patch lies in a frame, and which part of it does."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
@@ -87,18 +90,22 @@ def find_source(
     trials = len(codes) * size[0] * size[1]
     rival = max(found[-2][0], *(second for _, second, *_ in found))
     score /= max(rival / -NormalDist().inv_cdf(1 / trials), 1)
+    patch = turn_back(weights, code)
+    (rows, own_rows), (columns, own_columns) = _unfolded(patch, evened, (y, x), size)
+    # A scene that a reference also shows matches in coarse detail alone. A sensor's pattern is mostly fine.
+    score = min(score, 2 * _fine_score(patch[own_rows, own_columns], evened[rows, columns]))
     return Source(
-        box=_unfolded(turn_back(weights, code), evened, (y, x), size),
+        box=(columns.start, rows.start, columns.stop, rows.stop),
         orientation=code,
         score=score,
         p_value=math.exp(log_p_value(score, trials)),
     )
 
 
-def _unfolded(patch: np.ndarray, frame: np.ndarray, place: Shape, size: Shape) -> tuple[int, int, int, int]:
-    """Of the places in the frame that wrap or fold onto one, the box where the patch matches best."""
+def _unfolded(patch: np.ndarray, frame: np.ndarray, place: Shape, size: Shape) -> tuple[_Spans, ...]:
+    """Of the places in the frame that wrap or fold onto one, the one where the patch matches best."""
 
-    def overlaps(axis: int) -> list[tuple[slice, slice]]:
+    def overlaps(axis: int) -> list[_Spans]:
         side, length = patch.shape[axis], frame.shape[axis]
         starts = range((place[axis] + side - 1) % size[axis] - side + 1, length, size[axis])
         return [
@@ -106,13 +113,19 @@ def _unfolded(patch: np.ndarray, frame: np.ndarray, place: Shape, size: Shape) -
             for start in starts
         ]
 
-    (rows, _), (columns, _) = max(
+    return max(
         product(overlaps(0), overlaps(1)),
         key=lambda spans: np.einsum(
             "yx,yx->", frame[spans[0][0], spans[1][0]], patch[spans[0][1], spans[1][1]]
         ),
     )
-    return columns.start, rows.start, columns.stop, rows.stop
+
+
+def _fine_score(patch: np.ndarray, place: np.ndarray) -> float:
+    """Roughly the standard score of two planes' agreement above about 0.2 cycles a pixel."""
+    first, second = (plane - cv2.GaussianBlur(plane, (5, 5), 0.8) for plane in (patch, place))
+    products = first * second
+    return float(products.sum(dtype=float)) / (cv2.norm(products) + 1e-30)
 
 
 def _take_peak(scores: np.ndarray, y: int, x: int) -> float:

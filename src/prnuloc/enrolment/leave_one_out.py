@@ -41,13 +41,14 @@ class Check:
 
 
 def check(analysis: Analysis, fingerprint: np.ndarray) -> Check:
-    """Correlate a reference with a fingerprint that was made without it, in other orientations if need be."""
+    """Correlate a reference with a fingerprint made without it, and find which way up it fits best."""
     weighted, shape = weighted_residual(analysis), fingerprint.shape
+    # Even a match can be the wrong way up, since references that are turned alike vouch for each other.
+    turns = [code for code in TURNS if turned_shape(shape, code) == shape]
+    best = max(turns, key=lambda code: np.einsum("yx,yx->y", weighted, turn(fingerprint, code)).sum())
     stored, misturn = correlate(weighted, fingerprint), 1
-    if stored.score**2 < USUAL_THRESHOLD:
-        turns = [code for code in TURNS if code != 1 and turned_shape(shape, code) == shape]
-        score, code = max((correlate(weighted, turn(fingerprint, code)).score, code) for code in turns)
-        misturn = code if score > max(stored.score, _TRACE + 1) else 1
+    if best != 1 and correlate(weighted, turn(fingerprint, best)).score > max(stored.score, _TRACE + 1):
+        misturn = best
     grey = analysis.grey[::3, ::3]
     signal = np.square(grey * (grey < 250)).sum(dtype=np.float64)
     noise = np.square(weighted[::3, ::3]).sum(dtype=np.float64)
