@@ -151,7 +151,7 @@ def _p_values(untouched: list[Trial], table: dict) -> dict:
     shares = (weights @ reached + 1) / (weights.sum(1, keepdims=True) + 1)
     # References resemble each other and have shaped the model, so questioned photos must pass on their own.
     questioned = weights * [trial["kind"] == "pristine" for trial in untouched]
-    shares = np.maximum(shares, questioned @ reached / np.maximum(questioned.sum(1, keepdims=True), 1))
+    shares = np.maximum(shares, (questioned @ reached + 1) / (questioned.sum(1, keepdims=True) + 1))
     p_values = np.quantile(shares, _CONFIDENCE, axis=0)
     return {
         "photos": len(untouched),
