@@ -134,12 +134,12 @@ def test_an_unproven_region_is_doubtful_and_a_left_out_one_is_neither(camera, fo
     assert result.outside[EDIT].all()
 
 
-def test_a_version_1_model_gets_the_same_test(camera, forged, untouched):
+def test_a_version_1_model_gets_the_same_test_and_claims_less(camera, forged, untouched):
     old = replace(camera, prior=replace(camera.prior, unevenness=None), totals=None)
-    assert [prnuloc.localize(photo, old).verdict for photo in (forged, untouched)] == [
-        "tampered",
-        "no-tampering-found",
-    ]
+    assert prnuloc.localize(forged, old).verdict == "tampered"
+    unmeasured, measured = (prnuloc.localize(untouched, model) for model in (old, camera))
+    assert unmeasured.regions == unmeasured.doubtful == ()
+    assert (unmeasured.smallest_edit or np.inf) > measured.smallest_edit
 
 
 def test_a_mostly_clipped_photo_is_inconclusive(camera):
