@@ -11,7 +11,7 @@ import numpy as np
 from prnuloc.compute import parallel_map
 from prnuloc.decision import Shape
 from prnuloc.geometry.correlation import log_p_value
-from prnuloc.geometry.fourier import spectrum
+from prnuloc.geometry.fourier import at_all_shifts, spectrum
 from prnuloc.imaging.orientation import turn_back
 from prnuloc.noise.residual import Analysis
 
@@ -75,8 +75,7 @@ def find_source(
 
     def search(code: int) -> tuple[float, float, int, int, int]:
         patch = spectrum(_folded(turn_back(weights, code), size), size)
-        surface = cv2.mulSpectrums(frame, patch, 0, patch, conjB=True)
-        scores = _standardised(cv2.idft(surface, surface, flags=cv2.DFT_REAL_OUTPUT))
+        scores = _standardised(at_all_shifts(frame, patch))
         own = _take_peak(scores, top, left) if code == 1 and not donor else 0.0
         y, x = divmod(int(scores.argmax()), size[1])
         return _take_peak(scores, y, x), max(own, float(scores.max())), code, y, x
