@@ -16,6 +16,7 @@ from prnuloc.camera.model import CameraModel
 from prnuloc.clues.evidence_model import shipped
 from prnuloc.clues.missing.calibration import Evidence, calibrate, gather
 from prnuloc.clues.missing.cells import measure_cells
+from prnuloc.clues.missing.history import history_breaks
 from prnuloc.clues.missing.pooling import pool
 from prnuloc.clues.outline import logistic, refine
 from prnuloc.compute import parallel_map
@@ -32,22 +33,25 @@ from training.trials import edit
 
 def variants(pixels: np.ndarray, camera: CameraModel) -> Iterator[tuple[str, np.ndarray]]:
     """Each variant's name and probability map."""
-    cells, prior, model = measure_cells(analyse(pixels), camera.fingerprint), camera.prior, shipped()
+    analysis, prior, model = analyse(pixels), camera.prior, shipped()
+    cells, breaks = measure_cells(analysis, camera.fingerprint), history_breaks(analysis)
     quality = enlarge(prior.quality, cells.coverage.shape, None)
     whole = gather(cells, model, quality)
     expected = calibrate(whole).expected
 
-    def pooled(evidence: Evidence, means: np.ndarray | None = None) -> np.ndarray:
-        return refine(
-            pool(evidence, calibrate(evidence).expected if means is None else means, model), pixels, CELL
-        )
+    def pooled(
+        evidence: Evidence, means: np.ndarray | None = None, history: np.ndarray = breaks
+    ) -> np.ndarray:
+        means = calibrate(evidence).expected if means is None else means
+        return refine(pool(evidence, means, history, model)[0], pixels, CELL)
 
     yield "everything", pooled(whole)
-    yield "no refinement of the outline", logistic(pool(whole, expected, model))
+    yield "no refinement of the outline", logistic(pool(whole, expected, breaks, model)[0])
     yield "no map of the fingerprint's quality", pooled(gather(cells, model))
     yield "no correction for the photo's traits", pooled(replace(whole, traits=0 * whole.traits))
     yield "no calibration: the enrolment's gain", pooled(whole, prior.gain * whole.predicted)
-    yield "no looks", pooled(replace(whole, features=0 * whole.features), expected)
+    yield "no JPEG history", pooled(whole, expected, 0 * breaks)
+    yield "no looks or history", pooled(replace(whole, features=0 * whole.features), expected, 0 * breaks)
     yield "no evidence", pooled(replace(whole, score=expected / 2), expected)
 
 

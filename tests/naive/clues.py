@@ -80,3 +80,9 @@ def moving_together(here, there, flips, reach, strain):
     near = np.abs(here[:, None] // reach - here // reach).max(-1) <= 1
     linked = near & (flips[:, None] == flips) & (drift < 1 + strain**2 * np.square(apart).sum(-1))
     return connected_components(linked)[1]
+
+
+def magnitude_bins(analysis):
+    """h x w x 64, in quarters. 255 stands for larger ones, and for all of a cell with a clipped sample."""
+    clipped = cells_of(((analysis.pixels < 1) | (analysis.pixels > 254)).any(2)).any((2, 3))
+    return np.where(clipped[..., None], 255, np.minimum(4 * np.abs(spectra(analysis.grey)), 255))

@@ -19,6 +19,7 @@ HOLE = Figures(
     contrast=0.5,
     photo_unevenness=0.05,
     odds=3,
+    edited=0,
 )
 
 
@@ -42,9 +43,16 @@ def test_holes_in_the_references_or_the_photo_make_a_hole_mean_less():
     assert TEST.points(HOLE._replace(photo_unevenness=0.5)) < TEST.points(HOLE)
 
 
-@given(st.floats(0, 50), st.floats(1, 3), st.floats(-3, 0))
-def test_looks_alone_never_accuse(odds, expected, shown):
-    assert p_value(HOLE._replace(odds=odds, expected=expected, shown=shown)) > 0.01
+@given(st.floats(0, 50), st.floats(-50, 50), st.floats(1, 3), st.floats(-3, 0))
+def test_looks_alone_never_accuse(odds, edited, expected, shown):
+    looks = HOLE._replace(odds=odds, edited=edited)
+    assert p_value(looks._replace(expected=expected, shown=shown)) > 0.01
+    assert p_value(looks._replace(shown=130)) > 0.2
+
+
+def test_signs_of_editing_support_a_weak_pattern():
+    weak = HOLE._replace(expected=12, odds=2)
+    assert p_value(weak._replace(edited=5)) <= 0.01 < p_value(weak._replace(edited=-2))
 
 
 def test_no_p_value_is_smaller_than_the_data_supports():

@@ -4,7 +4,7 @@ from prnuloc.clues.displaced import Source
 from prnuloc.imaging.orientation import TURNS
 from prnuloc.result import Ground
 from prnuloc.verdict.leads import Copy, Lead
-from prnuloc.verdict.significance import Significance
+from prnuloc.verdict.significance import EDITED, Significance
 
 
 def copied(copy: Copy, p_value: float) -> Ground:
@@ -27,6 +27,8 @@ def lead_grounds(lead: Lead, test: Significance) -> list[Ground]:
         f"The sensor pattern's strength here is {figures.shown / figures.expected**0.5:.1f}, where an "
         f"untouched area would have {figures.expected**0.5:.1f} (standard deviations above chance)."
     )
+    if figures.edited > EDITED:
+        description += " Its seams, grain or JPEG history also suggest an edit."
     alone, traced = (test.p_value(test.points(one)) for one in (figures._replace(traced=False), figures))
     missing = Ground(kind="pattern-missing", description=description, p_value=alone)
     return [*(_displaced(name, source, traced) for name, source in lead.sources), missing]

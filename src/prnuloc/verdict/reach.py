@@ -42,16 +42,17 @@ class Reach:
         """The side in pixels and the share of the smallest square that is found 9 times in 10."""
         inside = ~np.isnan(self.power)
         sums = cv2.integral(np.nan_to_num(self.power), sdepth=cv2.CV_64F)
-        for side in np.unique(np.geomspace(1, min(inside.shape), 80).astype(int)).tolist():
-            top, left = np.ix_(
-                *(np.linspace(0, length - side, _PLACES).astype(int) for length in inside.shape)
-            )
-            bottom, right, share = top + side, left + side, side**2 / max(inside.sum(), 1)
-            held = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-            held = held[inside[top + side // 2, left + side // 2]].clip(0)
-            if held.size and chance_of_finding(held, share, self.unevenness, test).mean() >= FOUND:
-                return -(-side * _BLOCK * CELL // 10) * 10, float(share)
-        return None, None
+        sides = np.unique(np.geomspace(1, min(inside.shape), 80).astype(int))
+        tops, lefts = (np.linspace(0, length - sides, _PLACES, axis=1).astype(int) for length in inside.shape)
+        side, top, left = sides[:, None, None], tops[:, :, None], lefts[:, None]
+        bottom, right, shares = top + side, left + side, side**2 / max(inside.sum(), 1)
+        held = (sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]).clip(0)
+        tried = inside[top + side // 2, left + side // 2]
+        chances = (chance_of_finding(held, shares, self.unevenness, test) * tried).sum((1, 2))
+        enough = chances >= FOUND * np.maximum(tried.sum((1, 2)), 1)
+        if not enough.any():
+            return None, None
+        return -(-int(sides[enough][0]) * _BLOCK * CELL // 10) * 10, float(shares[enough].flat[0])
 
 
 def measure_reach(survey: Survey, pixels_outside: np.ndarray | None) -> Reach:
@@ -76,7 +77,9 @@ def measure_reach(survey: Survey, pixels_outside: np.ndarray | None) -> Reach:
     )
 
 
-def chance_of_finding(power: np.ndarray, share: float, holes: float, test: Significance) -> np.ndarray:
+def chance_of_finding(
+    power: np.ndarray, share: np.ndarray | float, holes: float, test: Significance
+) -> np.ndarray:
     """For squares that lack the pattern and show no other trace, at the default significance."""
     return logistic(chance_terms(power, share, (holes, test.camera_unevenness)) @ test.table["reach"])
 

@@ -20,6 +20,8 @@ _UNLOCKING = 5.0
 """The evidence from which the network's confidence counts in full, so that looks alone never accuse."""
 _SURE = 6.0
 """Log odds beyond which it earns no more."""
+EDITED = 3.0
+"""The log odds of an edit that untouched regions seldom reach. Only what lies beyond them earns points."""
 _SPECK = 1e-4
 """A share of the photo below which size earns nothing."""
 _CHANCE_NEARBY = 5.0
@@ -42,6 +44,8 @@ class Constants:
     """The evidence of a pattern from elsewhere. It is bounded, since references can share a scene."""
     for_odds: float
     """Points for the network's confidence."""
+    for_edit: float
+    """Points for its confidence that the pixels were edited."""
     for_share: float
     """Points for the log of the region's share of the photo: there are more small regions to choose from."""
 
@@ -108,6 +112,7 @@ def points(figures: Figures, camera: np.ndarray | float, constants: Constants) -
     factor = evidence(figures, camera, constants) + constants.for_trace * figures.traced
     size = np.log1p(figures.cells / figures.frame / _SPECK)
     credit = constants.for_odds * np.log1p(np.minimum(figures.odds, _SURE)) + constants.for_share * size
+    credit += constants.for_edit * (np.clip(figures.edited, EDITED, _SURE) - EDITED)
     return factor + credit * np.clip(factor / _UNLOCKING, 0, 1)
 
 

@@ -37,6 +37,8 @@ class Figures(NamedTuple):
     """Of the pattern outside all regions."""
     odds: float
     """The network's mean log odds."""
+    edited: float
+    """Its mean log odds that the pixels were edited, whether or not they kept the pattern."""
     nearby: float = 0.0
     """The pattern's highest standard score at a small shift."""
     traced: bool = False
@@ -72,7 +74,8 @@ def find_suspects(survey: Survey) -> list[Suspect]:
         (total(strength**2 * trait[inside]) / (power + 1e-12) - np.average(trait, weights=weights)) ** 2
         for trait in evidence.traits
     )
-    doubt, odds = total(strength**2 * evidence.uncertainty[inside]), total(survey.odds[inside])
+    doubt = total(strength**2 * evidence.uncertainty[inside])
+    odds, edited = total(survey.odds[inside]), total(survey.edited[inside])
     ratio, uneven = power / 2 - shown, unevenness(outside)
     return [
         Suspect(
@@ -87,6 +90,7 @@ def find_suspects(survey: Survey) -> list[Suspect]:
                 contrast=float(np.sqrt(contrast)[label]),
                 photo_unevenness=uneven,
                 odds=float(odds[label] / cells[label]),
+                edited=float(edited[label] / cells[label]),
             ),
         )
         for label in np.argsort(-ratio, kind="stable")[:_MOST]

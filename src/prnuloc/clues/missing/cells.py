@@ -10,15 +10,12 @@ import cv2
 import numpy as np
 
 from prnuloc.blocks import grid_shape
+from prnuloc.clues.missing.dct import transform
 from prnuloc.compute import for_bands, vector_kernel
 from prnuloc.noise.residual import Analysis
 from prnuloc.settings import CELL
 
-_frequency, _position = np.ogrid[:CELL, :CELL]
-DCT = (np.cos((_position + 0.5) * _frequency * np.pi / CELL) / np.where(_frequency, 2, 8**0.5)).astype(
-    np.float32
-)
-BAND = np.digitize(np.hypot(_frequency, _position).ravel(), (1.5, 2.9, 4.05, 5.2, 6.4))
+BAND = np.digitize(np.hypot(*np.indices((CELL, CELL))).ravel(), (1.5, 2.9, 4.05, 5.2, 6.4))
 """The band of each of the 64 coefficients."""
 BANDS = 6
 BAND_SIZE = np.bincount(BAND).astype(np.float32)
@@ -181,41 +178,6 @@ def _sum_colours(samples: np.ndarray, width: int, start: int, stop: int, sums: n
 
 
 @vector_kernel
-def _mix(rows: np.ndarray, first: int, step: int, taps: np.ndarray, mixed: np.ndarray) -> None:
-    """The weighted sum of eight of the rows."""
-    r0, r1, r2, r3 = rows[first], rows[first + step], rows[first + 2 * step], rows[first + 3 * step]
-    r4, r5, r6, r7 = (
-        rows[first + 4 * step],
-        rows[first + 5 * step],
-        rows[first + 6 * step],
-        rows[first + 7 * step],
-    )
-    t0, t1, t2, t3, t4, t5, t6, t7 = taps[0], taps[1], taps[2], taps[3], taps[4], taps[5], taps[6], taps[7]
-    for x in range(len(mixed)):
-        left = t0 * r0[x] + t1 * r1[x] + t2 * r2[x] + t3 * r3[x]
-        mixed[x] = left + t4 * r4[x] + t5 * r5[x] + t6 * r6[x] + t7 * r7[x]
-
-
-@vector_kernel
-def _transform(plane: np.ndarray, row: int, scratch: np.ndarray, blocks: np.ndarray) -> None:
-    """The DCT of one row of cells, as 64 x cells."""
-    height, width = plane.shape
-    whole = width // CELL
-    for y in range(CELL):
-        source = plane[min(row * CELL + y, height - 1)]
-        for x in range(CELL):
-            target, shifted = blocks[y * CELL + x], source[x:]
-            for cell in range(whole):
-                target[cell] = shifted[cell * CELL]
-            if whole < len(target):
-                target[whole] = source[min(whole * CELL + x, width - 1)]
-    for k in range(CELL * CELL):
-        _mix(blocks, k % CELL, CELL, DCT[k // CELL], scratch[k])
-    for k in range(CELL * CELL):
-        _mix(scratch, k - k % CELL, 1, DCT[k % CELL], blocks[k])
-
-
-@vector_kernel
 def _sum_bands(
     grey: np.ndarray, residual: np.ndarray, fingerprint: np.ndarray, start: int, stop: int, sums: np.ndarray
 ) -> None:
@@ -223,9 +185,9 @@ def _sum_bands(
     blocks = np.empty((4, CELL * CELL, count), np.float32)
     shift = _DISPLACEMENT % count
     for row in range(start, stop):
-        _transform(grey, row, blocks[3], blocks[0])
-        _transform(residual, row, blocks[3], blocks[1])
-        _transform(fingerprint, row, blocks[3], blocks[2])
+        transform(grey, row, blocks[3], blocks[0])
+        transform(residual, row, blocks[3], blocks[1])
+        transform(fingerprint, row, blocks[3], blocks[2])
         for k in range(CELL * CELL):
             band, image, noise, pattern = BAND[k], blocks[0, k], blocks[1, k], blocks[2, k]
             detail, zeroed = sums[_FIRST_DETAIL + band, row], sums[ZEROED_LOW + (band > 2), row]

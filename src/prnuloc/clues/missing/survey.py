@@ -8,6 +8,7 @@ from prnuloc.blocks import CellGrid
 from prnuloc.clues.evidence_model import EvidenceModel
 from prnuloc.clues.missing.calibration import Evidence, calibrate, gather
 from prnuloc.clues.missing.cells import ZEROED_HIGH, ZEROED_LOW, measure_cells
+from prnuloc.clues.missing.history import history_breaks
 from prnuloc.clues.missing.pooling import pool
 from prnuloc.clues.missing.prior import Prior
 from prnuloc.clues.outline import refine
@@ -24,14 +25,19 @@ class Survey:
     grid: CellGrid
     evidence: Evidence
     expected: np.ndarray
+    breaks: np.ndarray
+    """In the JPEG history; see `history_breaks`."""
     odds: np.ndarray
     """The log odds that each cell is forged."""
+    edited: np.ndarray
+    """The log odds that its pixels were edited, whether or not it kept the pattern."""
 
     @classmethod
-    def of(cls, evidence: Evidence, grid: CellGrid, model: EvidenceModel) -> "Survey":
+    def of(cls, evidence: Evidence, breaks: np.ndarray, grid: CellGrid, model: EvidenceModel) -> "Survey":
         """Calibrate the evidence, and pool it."""
         expected = calibrate(evidence).expected
-        return cls(grid=grid, evidence=evidence, expected=expected, odds=pool(evidence, expected, model))
+        odds, edited = pool(evidence, expected, breaks, model)
+        return cls(grid=grid, evidence=evidence, expected=expected, breaks=breaks, odds=odds, edited=edited)
 
     def probability(self, pixels: np.ndarray) -> np.ndarray:
         """That each pixel is forged, H x W float32."""
@@ -53,11 +59,10 @@ def weigh(
     if any(margin := alignment.block_offset(CELL)):
         moved = CellGrid(alignment.shape, margin)
         planes = {name: moved.pad(getattr(analysis, name)) for name in ("pixels", "grey", "residual")}
-        others = measure_cells(replace(analysis, **planes), moved.pad(projected))
+        padded = replace(analysis, **planes)
+        others = measure_cells(padded, moved.pad(projected))
         zeroed = [ZEROED_LOW, ZEROED_HIGH]
         if others.features[zeroed].mean() > cells.features[zeroed].mean():
-            grid, cells = moved, others
-    if prior is None:
-        return Survey.of(gather(cells, model), grid, model)
-    quality = enlarge(alignment.project_zones(prior.quality), cells.coverage.shape, None)
-    return Survey.of(gather(cells, model, quality), grid, model)
+            grid, cells, analysis = moved, others, padded
+    quality = enlarge(alignment.project_zones(prior.quality), cells.coverage.shape, None) if prior else 1.0
+    return Survey.of(gather(cells, model, quality), history_breaks(analysis), grid, model)

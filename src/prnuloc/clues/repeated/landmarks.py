@@ -12,7 +12,7 @@ import numpy as np
 
 from prnuloc.bits import count_ones
 from prnuloc.clues.displaced import NEAREST
-from prnuloc.clues.missing.cells import DCT
+from prnuloc.clues.missing.dct import DCT
 from prnuloc.compute import for_bands, kernel, parallel_map, vector_kernel
 
 _MARGIN = 10

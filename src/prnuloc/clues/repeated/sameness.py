@@ -16,7 +16,8 @@ import numpy as np
 from numpy import fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from prnuloc.clues.missing.cells import DCT
+from prnuloc.clues.missing.dct import DCT
+from prnuloc.clues.missing.history import EDGES, last_steps
 
 _DETAIL = 1.2
 _WINDOW = 32
@@ -73,11 +74,7 @@ def _step(grey: np.ndarray) -> float:
     blocks = grey[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8)[::stride, :, ::stride]
     coefficients = (DCT[:4] @ blocks.transpose(0, 2, 1, 3) @ DCT[:4].T).reshape(-1, 16)
     sizes = np.abs(coefficients[:, [2, 3, 5, 6, 8, 9, 10, 12]])
-    steps = np.ones(sizes.shape[1])
-    for step in range(2, 25):
-        counted = sizes > step / 2
-        steps[(np.cos(2 * np.pi / step * sizes) * counted).sum(0) > 0.4 * counted.sum(0) + 8] = step
-    return float(np.median(steps))
+    return float(np.median(last_steps(np.array([np.histogram(own, EDGES)[0] for own in sizes.T]))))
 
 
 def strength(a: np.ndarray, b: np.ndarray, rounding: float, resampled: bool) -> float:
