@@ -17,9 +17,11 @@ import numpy as np
 
 from prnuloc.clues.evidence_model import EvidenceModel
 from training import examples
+from training.detections import DETECTIONS, PHOTOS, detections
 from training.recipes import DEVICE, train
-from training.redrawing import AUTOENCODER, redraw
+from training.redrawing import AUTOENCODERS, redraw
 from training.sources import BASE, LEFT_OUT, SETS, read_sources
+from training.storing import fill
 
 
 def train_missing(jobs: list[tuple[str, str]], options: argparse.Namespace) -> None:
@@ -33,20 +35,29 @@ def train_missing(jobs: list[tuple[str, str]], options: argparse.Namespace) -> N
 
 
 def make_examples(options: argparse.Namespace) -> np.ndarray:
-    if (path := options.cache / "examples.npy").exists():
+    """Write the detections and the examples, and return the latter."""
+    path, maps = options.cache / "examples.npy", options.cache / "detections.npy"
+    if path.exists() and maps.exists():
         return np.load(path, mmap_mode="c")
-    print("Reading and redrawing photos", flush=True)
-    sources, rng = (
-        read_sources(options.data, options.field, options.photos),
-        np.random.default_rng(options.seed),
+    print("Reading photos, and making the paper's maps", flush=True)
+    sources = read_sources(options.data, options.field, options.photos)
+
+    def seeded(*numbers: int) -> np.random.Generator:
+        return np.random.default_rng([options.seed, *numbers])
+
+    fill(
+        maps, DETECTIONS, -(-options.examples // PHOTOS), lambda index: detections(sources, seeded(1, index))
     )
-    sources = replace(sources, redrawn=redraw(sources, options.redrawn, options.autoencoder, DEVICE, rng))
-    print("Making examples", flush=True)
-    return examples.fill(
-        path,
-        examples.EXAMPLE,
-        options.examples,
-        lambda index: examples.example(sources, np.random.default_rng([options.seed, index])),
+    print("Redrawing photos, and making examples", flush=True)
+    count = -(-options.redrawn // len(options.autoencoder))
+    redrawn = [
+        host
+        for number, name in enumerate(options.autoencoder)
+        for host in redraw(sources, count, name, DEVICE, seeded(2, number))
+    ]
+    sources = replace(sources, redrawn=redrawn)
+    return fill(
+        path, examples.EXAMPLE, options.examples, lambda index: examples.example(sources, seeded(3, index))
     )
 
 
@@ -54,11 +65,11 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="the test data folder, with scenes/ and cameras/")
     parser.add_argument("field", type=Path, help="the field set")
-    parser.add_argument("cache", type=Path, help="a folder for about 2.5 MB an example")
+    parser.add_argument("cache", type=Path, help="a folder for about 3 MB an example")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--examples", type=int, default=7700)
-    parser.add_argument("--redrawn", type=int, default=62, help="photos that the autoencoder redraws")
-    parser.add_argument("--autoencoder", default=AUTOENCODER, help="its name or folder")
+    parser.add_argument("--examples", type=int, default=7000)
+    parser.add_argument("--redrawn", type=int, default=90, help="photos that the autoencoder redraws")
+    parser.add_argument("--autoencoder", nargs="+", default=AUTOENCODERS, help="their names or folders")
     parser.add_argument("--photos", type=int, default=18, help="the most photos to read of each camera")
     parser.add_argument("--effort", type=float, default=1.0, help="a factor on the number of steps")
     parser.add_argument("--batches", type=int, default=1, help="a factor on their size, for a GPU")
@@ -74,7 +85,7 @@ def main() -> None:
     # The base set saw no field camera, so pooling meets the errors that a user's camera will bring.
     print("Weighing the examples", flush=True)
     model = EvidenceModel.read(options.output / BASE)
-    examples.fill(
+    fill(
         options.cache / "weighed.npy",
         examples.WEIGHED,
         len(stored),

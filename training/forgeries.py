@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from prnuloc.blocks import CellGrid
 from prnuloc.simulation.edits import heal, splice
 from prnuloc.simulation.shapes import random_shape
 from training.sources import log_uniform
@@ -65,6 +66,10 @@ def paint_over(host: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> 
     patch = cv2.blur(host[box], (int(rng.integers(7, 70)),) * 2)
     patch = _match_grain(host[box], patch, mask[box], rng) if rng.random() < 0.7 else patch
     return _with(host, box, splice(host[box], patch, mask[box], rng.uniform(1, 6)))
+
+
+def cell_shares(mask: np.ndarray) -> np.ndarray:
+    return CellGrid(mask.shape).shares(mask)
 
 
 def _around(mask: np.ndarray) -> Box:

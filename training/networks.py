@@ -9,7 +9,8 @@ from torch import nn
 from torch.nn import functional
 
 from prnuloc.clues.missing.cells import BANDS, FEATURES
-from prnuloc.standalone.map_network import SCALES
+from prnuloc.clues.missing.history import BREAKS
+from prnuloc.standalone.map_network import GUIDES, SCALES
 
 
 class Strength(nn.Module):
@@ -91,7 +92,7 @@ class _UNet(nn.Module):
 class Pooling(_UNet):
     """`pooling_inputs` -> that a cell is forged, that its pixels were edited, and that a seam crosses it."""
 
-    inputs = 4 + FEATURES
+    inputs = 4 + FEATURES + BREAKS
 
     def __init__(self) -> None:
         super().__init__(self.inputs + 1, 6, 3)
@@ -118,7 +119,7 @@ class Pooling(_UNet):
 class Fusion(_UNet):
     """Seven maps, from -1 to 1, and `guide_planes` -> that a cell is forged."""
 
-    inputs = SCALES + 10
+    inputs = SCALES + GUIDES
 
     def __init__(self) -> None:
         super().__init__(self.inputs + SCALES, SCALES, 1)

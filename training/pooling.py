@@ -8,11 +8,12 @@ the scores of a displaced fingerprint and count as forged: it must not depend on
 import torch
 from torch.nn import functional
 
-from training.examples import EDITS
+from prnuloc.clues.missing.history import BREAKS
 from training.fit import Planes, log_uniform, normal, uniform
+from training.staging import EDITS
 
 FIELDS = ("has_pattern", "shares")
-_KEPT, _TRACELESS = 0.27, 0.3
+_KEPT, _TRACELESS = 0.27, 0.4
 
 
 def smooth_field(step: int, like: torch.Tensor) -> torch.Tensor:
@@ -70,7 +71,7 @@ def loss(network: torch.nn.Module, batch: Planes) -> torch.Tensor:
     jitter = (0.15 * torch.randn(*inputs.shape[:2], 1, 1, device=inputs.device)).exp()
     jitter[:, 3] = 1
     offset = 0.12 * torch.randn_like(jitter)  # A large photo's mean cell is not that of a part of it.
-    offset[:, :4] = 0
+    offset[:, :4] = offset[:, -BREAKS:] = 0
     planes = torch.cat([score, expected, (inputs * jitter + offset)[:, 2:]], 1)
     forged, *looks = network(planes).float().split(1, 1)
     # Whether pixels were edited does not depend on the pattern, so these labels teach what seams look like.

@@ -1,9 +1,12 @@
 """What cameras and everyday software do to whole photos."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from prnuloc.imaging.writing import as_bytes
+from prnuloc.settings import CELL
 from prnuloc.simulation.camera import SimulatedCamera
 from training.sources import log_uniform, random_window
 
@@ -70,6 +73,22 @@ def denoise(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     )
 
 
+def straightening(shape: tuple[int, ...], rng: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
+    """A crop or a slight turn of images and masks, after which no JPEG grid lines up with the cells."""
+    angle, scale = (0, 1) if rng.random() < 0.3 else (rng.uniform(-5, 5), log_uniform(rng, 1, 1.6))
+    matrix = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), angle, scale)
+    matrix[:, 2] += rng.integers(CELL, size=2)
+
+    def move(image: np.ndarray) -> np.ndarray:
+        if image.dtype == bool:
+            return move(image.view(np.uint8) * np.uint8(255)) > 127
+        return cv2.warpAffine(
+            image, matrix, shape[1::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+        )
+
+    return move
+
+
 def save_again(pixels: np.ndarray, quality: int, rng: np.random.Generator) -> np.ndarray:
     """The pixels after a trip through JPEG, with or without chroma subsampling."""
     sampling = rng.choice([cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444])
@@ -80,8 +99,8 @@ def save_again(pixels: np.ndarray, quality: int, rng: np.random.Generator) -> np
 
 def finish(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Perhaps retouch the whole photo, and as a rule save it as JPEG."""
-    for step, chance in ((denoise, 0.07), (tone_curve, 0.15), (tone_map, 0.07), (sharpen, 0.07)):
+    for step, chance in ((denoise, 0.05), (tone_curve, 0.1), (tone_map, 0.06), (sharpen, 0.05)):
         pixels = step(pixels, rng) if rng.random() < chance else pixels
-    if rng.random() < 0.33:
+    if rng.random() < 0.25:
         return pixels
-    return save_again(pixels, rng.integers(88, 99) if rng.random() < 0.75 else rng.integers(70, 88), rng)
+    return save_again(pixels, rng.integers(88, 99) if rng.random() < 0.8 else rng.integers(70, 88), rng)

@@ -8,7 +8,7 @@ import torch
 from prnuloc.imaging.writing import as_bytes
 from training.sources import Host, Sources, random_window, resize
 
-AUTOENCODER = "stabilityai/sd-vae-ft-mse"
+AUTOENCODERS = ("stabilityai/sd-vae-ft-mse", "stabilityai/sdxl-vae")
 _AROUND, _REDRAWN = (1056, 1600), (448, 512)
 
 

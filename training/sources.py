@@ -43,6 +43,12 @@ class Host:
     redrawn: np.ndarray | None = None
     """The same pixels, with a box of them redrawn by an autoencoder."""
 
+    @property
+    def redrawn_box(self) -> tuple[slice, slice]:
+        """Where the twin differs, less a rim of 16 px in which the autoencoder saw its own border."""
+        left, top, width, height = cv2.boundingRect((self.redrawn != self.pixels).any(2).view(np.uint8))
+        return np.s_[top + 16 : top + max(height - 16, 16), left + 16 : left + max(width - 16, 16)]
+
     def part(self, window: tuple[slice, ...]) -> "Host":
         planes = (plane if plane is None else plane[window] for plane in (self.fingerprint, self.redrawn))
         return Host(self.pixels[window], self.camera, *planes)

@@ -3,8 +3,8 @@
 import torch
 from torch.nn import functional
 
-from training.examples import EDITS
 from training.fit import Planes
+from training.staging import EDITS
 
 FIELDS = ("camera", "features", "roughness", "scores", "coverage", "shares")
 _BLOCK = 16

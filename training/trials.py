@@ -27,7 +27,7 @@ from training.sources import log_uniform, pick, resize
 
 Trial = dict
 PROCESSINGS = ("saved", "resized", "cropped", "tone-mapped")
-EDITS = ("foreign", "control", "turned", "foreign", "shot", "painted", "foreign", "turned")
+EDITS = ("foreign", "control", "turned", "foreign", "shot", "painted", "control", "foreign", "turned")
 """A control is another photo's pixels from the same place: it has the seams, and keeps the pattern."""
 
 
@@ -139,7 +139,7 @@ def _square(examination: Examination, rng: np.random.Generator) -> Trial:
     forged = np.zeros((rows, columns), bool)
     forged[top : top + side, left : left + side] = True
     erased = replace(evidence, score=np.where(forged, evidence.displaced, evidence.score))
-    suspects = find_suspects(Survey.of(erased, survey.grid, examination.model))
+    suspects = find_suspects(Survey.of(erased, survey.breaks, survey.grid, examination.model))
     return {
         "kind": "square",
         "matched": True,

@@ -27,6 +27,13 @@ def test_fusion_recovers_the_outline(method):
     np.testing.assert_array_equal(maps, blurred_maps())
 
 
+def test_learned_fusion_of_a_mirror_image_is_the_mirror_image():
+    maps = blurred_maps()
+    plain = fuse(maps, GUIDE, method="learned").probability
+    mirrored = fuse(maps[..., ::-1], GUIDE[:, ::-1], method="learned").probability
+    assert np.abs(mirrored[:, ::-1] - plain).mean() < 1e-3
+
+
 @pytest.mark.parametrize(
     "convert",
     [

@@ -1,4 +1,6 @@
-"""Fusing anyone's probability maps with the pooling network."""
+"""Fusing anyone's probability maps with a network."""
+
+from itertools import product
 
 import cv2
 import numpy as np
@@ -6,16 +8,19 @@ import numpy as np
 from prnuloc.clues.evidence_model import shipped
 from prnuloc.clues.missing.cells import log_colour
 from prnuloc.clues.outline import logistic, refine
+from prnuloc.compute import parallel_map
 from prnuloc.decision import Decision
 from prnuloc.noise.residual import LUMA
 
 SCALES = 7
 """Any number of maps is interpolated to this many."""
+GUIDES = 10
+"""The number of `guide_planes`."""
 _CONFIDENT, _LARGEST_GAIN = 8.0, 4.0
 
 
 def guide_planes(guide: np.ndarray) -> np.ndarray:
-    """10 x h x w from a 2h x 2w x 3 guide: light, tint, edges, clipping, and ones that show where it ends."""
+    """GUIDES x h x w from a 2h x 2w x 3 guide: light, tint, edges, clipping, and ones where it is."""
     colours = log_colour(guide.astype(np.float32))
     mean = cv2.resize(colours, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).transpose(2, 0, 1)
     grey = np.einsum("yxc,c->yx", colours, LUMA)
@@ -52,6 +57,13 @@ def fuse_learned(maps: np.ndarray, guide: np.ndarray) -> Decision:
     height, width = maps.shape[1:]
     small = np.atleast_3d(cv2.resize(guide, (2 * width, 2 * height), interpolation=cv2.INTER_AREA))
     centred = np.einsum("ts,syx->tyx", mixing(len(maps)), 2 * _embolden(maps) - 1)
-    looks = guide_planes(np.broadcast_to(small, (2 * height, 2 * width, 3)))
-    odds = shipped().run("fusion", np.concatenate([centred, looks]))[0]
+    colours = np.broadcast_to(small, (2 * height, 2 * width, 3))
+
+    def mirrored(steps: tuple[int, int]) -> np.ndarray:
+        view = np.s_[:: steps[0], :: steps[1]]
+        planes = np.concatenate([centred[:, *view], guide_planes(np.ascontiguousarray(colours[view]))])
+        return shipped().run("fusion", planes)[0][view]
+
+    # The network errs differently on each mirror image, so their mean is better than any.
+    odds = np.mean(parallel_map(mirrored, product((1, -1), repeat=2)), axis=0)
     return Decision(grid=refine(odds, guide), shape=guide.shape[:2])
