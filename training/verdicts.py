@@ -29,8 +29,8 @@ _START = Constants(
     for_share=1,
 )
 """Where the fit starts. Each is expected to end within a factor of e."""
-_SQUARE_WEIGHT, _WEIGHT = 1, 4
-"""In the fit a square counts less than other regions, since squares far outnumber real edits."""
+_FALSE_WEIGHT = 4
+"""In the fit, accusing an untouched region counts this much more than missing a forged one."""
 _CONFIDENCE = 0.95
 """A p-value is this quantile of the false share, over resamplings of whole cameras."""
 _STRENGTHS, _COMPRESSIONS = (500, 2000, 8000), (0.83,)
@@ -113,7 +113,7 @@ def is_found(trial: Trial, table: dict) -> bool:
 
 def _fit_points(trials: list[Trial]) -> dict:
     """Logistic regression on the points: regions of untouched photos and controls against those on edits."""
-    rows, cameras, forged, weights = [], [], [], []
+    rows, cameras, forged = [], [], []
     for trial in trials:
         innocent = trial["kind"] in (*UNTOUCHED, "control")
         for lead in trial["leads"][:3]:
@@ -121,7 +121,6 @@ def _fit_points(trials: list[Trial]) -> dict:
                 rows.append(Figures(**lead["figures"]))
                 cameras.append(trial["unevenness"])
                 forged.append(not innocent)
-                weights.append(_SQUARE_WEIGHT if trial["kind"] == "square" else _WEIGHT)
     figures, signs, start = Figures(*np.array(rows).T), np.where(forged, 1, -1), np.array(astuple(_START))
 
     def constants(logs: np.ndarray) -> Constants:
@@ -129,7 +128,9 @@ def _fit_points(trials: list[Trial]) -> dict:
 
     def cost(logs: np.ndarray) -> float:
         odds = np.exp(logs[0]) * (points(figures, np.array(cameras), constants(logs)) - 10 * logs[1])
-        return float(np.logaddexp(0, -signs * odds) @ weights + logs[2:] @ logs[2:] / 2)
+        return float(
+            np.logaddexp(0, -signs * odds) @ np.where(forged, 1, _FALSE_WEIGHT) + logs[2:] @ logs[2:] / 2
+        )
 
     bounds = [(-3, 2), (0, 8), *[(-3, 2)] * len(start)]
     best = minimize(

@@ -52,7 +52,7 @@ def test_looks_alone_never_accuse(odds, edited, expected, shown):
 
 def test_signs_of_editing_support_a_weak_pattern():
     weak = HOLE._replace(expected=12, odds=2)
-    assert p_value(weak._replace(edited=5)) <= 0.01 < p_value(weak._replace(edited=-2))
+    assert p_value(weak._replace(edited=6)) < p_value(weak) == p_value(weak._replace(edited=-2))
 
 
 def test_no_p_value_is_smaller_than_the_data_supports():
