@@ -59,7 +59,7 @@ def fuse_learned(maps: np.ndarray, guide: np.ndarray) -> Decision:
     centred = np.einsum("ts,syx->tyx", mixing(len(maps)), 2 * _embolden(maps) - 1)
     colours = np.broadcast_to(small, (2 * height, 2 * width, 3))
 
-    def mirrored(steps: tuple[int, int]) -> np.ndarray:
+    def mirrored(steps: tuple[int, ...]) -> np.ndarray:
         view = np.s_[:: steps[0], :: steps[1]]
         planes = np.concatenate([centred[:, *view], guide_planes(np.ascontiguousarray(colours[view]))])
         return shipped().run("fusion", planes)[0][view]
