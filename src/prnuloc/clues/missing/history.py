@@ -23,6 +23,9 @@ _BINS, _IGNORED = 4, 255
 EDGES = np.arange(_IGNORED + 1) / _BINS
 _MAGNITUDES = (EDGES[:-1] + EDGES[1:]) / 2
 _STEPS = np.arange(1, 41)
+_MULTIPLES = np.rint(_MAGNITUDES / _STEPS[:, None]).astype(np.intp)
+_DISTANCES = np.abs(_MAGNITUDES - _MULTIPLES * _STEPS[:, None])
+"""Steps x magnitudes: which multiple is nearest, and how far it is."""
 _ROUNDING = 0.35
 """The spread that rounding the pixels gives a coefficient."""
 _ON_STEP = 0.6
@@ -55,30 +58,19 @@ def last_steps(counts: np.ndarray) -> np.ndarray:
     """For each histogram of magnitudes over `EDGES`, the largest step on which most lie; or else 1."""
     # Magnitudes that round to zero lie on every step.
     telling = (np.maximum(_STEPS[:, None] / 2, 3 * _ROUNDING) < _MAGNITUDES).astype(float)
-    nearness = np.exp(-np.square(_distances() / _ROUNDING) / 2) * telling
+    nearness = np.exp(-np.square(_DISTANCES / _ROUNDING) / 2) * telling
     on_step = np.einsum("km,sm->ks", counts, nearness) > _ON_STEP * (
         np.einsum("km,sm->ks", counts, telling) + 3
     )
     return np.where(on_step, _STEPS, 1).max(1)
 
 
-@cache
-def _distances() -> np.ndarray:
-    """Steps x magnitudes: how far the nearest multiple is."""
-    steps = _STEPS[:, None]
-    return np.abs(_MAGNITUDES - np.rint(_MAGNITUDES / steps) * steps)
-
-
 def _tables(counts: np.ndarray) -> np.ndarray:
     """What each magnitude of each coefficient adds to the first two planes."""
     steps = last_steps(counts)
-    multiples = np.rint(_MAGNITUDES / steps[:, None]).astype(np.intp)
+    multiples = _MULTIPLES[steps - 1]
     places = multiples + _IGNORED * np.arange(len(counts))[:, None]
-
-    def by_multiple(values: np.ndarray) -> np.ndarray:
-        return np.bincount(places.ravel(), values.ravel(), counts.size).reshape(len(counts), -1)[:, :65]
-
-    seen = by_multiple(counts)
+    seen = np.bincount(places.ravel(), counts.ravel(), counts.size).reshape(len(counts), -1)[:, :65]
     shapes = _shapes()[steps - 1]
     weights = np.repeat(seen.sum(1, keepdims=True) / len(_SPREADS), len(_SPREADS), 1)
     for _ in range(20):
@@ -86,7 +78,7 @@ def _tables(counts: np.ndarray) -> np.ndarray:
         weights *= np.einsum("km,ksm->ks", seen / smooth, shapes)
     floor = 0.02 * smooth + 4
     gaps = np.take_along_axis(np.log((smooth + floor) / (seen + floor)), multiples, 1)
-    return np.stack([gaps, (_distances()[steps - 1] - 2 * _ROUNDING).clip(0, 1.5)], -1)
+    return np.stack([gaps, (_DISTANCES[steps - 1] - 2 * _ROUNDING).clip(0, 1.5)], -1)
 
 
 @cache
@@ -94,8 +86,7 @@ def _shapes() -> np.ndarray:
     """Steps x spreads x multiples: the share of each normal distribution that rounds to each multiple."""
     densities = np.exp(-np.square(_MAGNITUDES / _SPREADS[:, None]) / 2)
     densities /= densities.sum(1, keepdims=True)
-    multiples = np.rint(_MAGNITUDES / _STEPS[:, None]).astype(np.intp)
-    return np.array([[np.bincount(own, density, 65) for density in densities] for own in multiples])
+    return np.array([[np.bincount(own, density, 65) for density in densities] for own in _MULTIPLES])
 
 
 @vector_kernel
